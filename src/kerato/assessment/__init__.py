@@ -1,0 +1,1 @@
+"""One eye, from scans to result."""

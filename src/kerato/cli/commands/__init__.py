@@ -1,0 +1,1 @@
+"""One module a command; each registers itself on `kerato.cli.app`."""

@@ -1,0 +1,38 @@
+"""Results go to standard output; progress and messages go to standard error."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+from kerato.domain.plain import to_json_text
+from kerato.domain.progress import Progress
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+
+def console(*, stderr: bool = False) -> "Console":
+    from rich.console import Console
+
+    # Markup is off because ids and headers are users' text.
+    return Console(stderr=stderr, markup=False, highlight=False, emoji=False)
+
+
+def say(message: str) -> None:
+    print(message, file=sys.stderr)
+
+
+def print_json(result: Any) -> None:
+    sys.stdout.write(to_json_text(result))
+
+
+@contextmanager
+def progress_bar(title: str) -> Iterator[Progress]:
+    """A bar with the time left, shown only on a terminal."""
+    from rich.progress import Progress as Bar
+
+    screen = console(stderr=True)
+    with Bar(console=screen, transient=True, disable=not screen.is_terminal) as bar:
+        task = bar.add_task(title, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)

@@ -1,0 +1,1 @@
+"""Published rules: signs, grades, noise limits and intervals."""

@@ -1,0 +1,35 @@
+"""Measures that devices print or clinicians record."""
+
+from kerato.domain.catalogue.measure import Measure, Mirror
+
+PRINTED = (
+    Measure("age_years", "Age", "years", 0, 120, 0, ("age",)),
+    Measure("cdva_decimal", "Corrected acuity (CDVA)", "", 0, 2.5, 2, ("cdva",)),
+    Measure("udva_decimal", "Uncorrected acuity (UDVA)", "", 0, 2.5, 2, ("udva",)),
+    Measure("lens_acuity_decimal", "Acuity with contact lens", "", 0, 2.5),
+    Measure("sphere_d", "Sphere", "D", -40, 30),
+    Measure("cylinder_d", "Cylinder", "D", -25, 25),
+    Measure("refraction_axis_deg", "Refraction axis", "°", 0, 180, 0, mirror=Mirror.AXIS),
+    Measure("k1_d", "K1", "D", 25, 110),
+    Measure("k2_d", "K2", "D", 25, 120),
+    Measure("km_d", "Mean K", "D", 25, 115),
+    Measure("kmax_d", "Kmax", "D", 28, 150),
+    Measure("kmax_x_mm", "Kmax x", "mm", -7, 7, mirror=Mirror.SIGN),
+    Measure("kmax_y_mm", "Kmax y", "mm", -7, 7),
+    Measure("astigmatism_d", "Corneal astigmatism", "D", 0, 40),
+    Measure("flat_axis_deg", "Flat axis", "°", 0, 180, 0, mirror=Mirror.AXIS),
+    Measure("k1_back_d", "Back K1", "D", -20, -2),
+    Measure("k2_back_d", "Back K2", "D", -20, -2),
+    Measure("q_front_8mm", "Q, front 8 mm", "", -6, 6),
+    Measure("q_back_8mm", "Q, back 8 mm", "", -6, 6),
+    Measure("central_um", "Central thickness", "µm", 100, 1200, 0),
+    Measure("thinnest_um", "Thinnest", "µm", 80, 1200, 0),
+    Measure("thinnest_x_mm", "Thinnest x", "mm", -6, 6, mirror=Mirror.SIGN),
+    Measure("thinnest_y_mm", "Thinnest y", "mm", -6, 6),
+    Measure("i_s_d", "I-S", "D", -50, 50),
+    Measure("abcd_front_radius_mm", "Front radius at thinnest (A)", "mm", 2.5, 14),
+    Measure("abcd_back_radius_mm", "Back radius at thinnest (B)", "mm", 1.5, 14),
+    Measure("bad_d", "BAD-D", "", -10, 200),
+    Measure("cso_sib_d", "SIb (CSO)", "D", -20, 20),
+    Measure("placido_coverage_percent", "Placido coverage", "%", 0, 100, 0),
+)

@@ -1,0 +1,30 @@
+"""Tomographers. Any name is allowed; the known ones have one spelling."""
+
+from typing import NewType
+
+from kerato.domain.errors import KeratoError
+
+Device = NewType("Device", str)
+
+PENTACAM = Device("pentacam")
+SIRIUS = Device("sirius")
+MS39 = Device("ms39")
+ORBSCAN = Device("orbscan")
+
+_LABELS = {PENTACAM: "Pentacam", SIRIUS: "Sirius", MS39: "MS-39", ORBSCAN: "Orbscan"}
+_MAKERS = ("oculus", "cso")
+
+
+def parse_device(text: str) -> Device:
+    """'MS-39', 'CSO MS 39' and 'ms39' are one device; an unknown name is kept, in lower case."""
+    name = " ".join(text.casefold().split())
+    if not name:
+        raise KeratoError("The device has no name. Give pentacam, sirius, ms39, orbscan or a name of your own.")
+    compact = "".join(filter(str.isalnum, name))
+    for maker in _MAKERS:
+        compact = compact.removeprefix(maker)
+    return Device(compact if compact in _LABELS else name)
+
+
+def device_label(device: str) -> str:
+    return _LABELS.get(Device(device), device)

@@ -1,0 +1,1 @@
+"""Corneal surfaces, their maps and the solid between them."""

@@ -1,0 +1,1 @@
+"""Model files: card, load, save, and who may be scored."""

@@ -1,0 +1,1 @@
+"""Figures, HTML and PDF from result objects."""

@@ -1,0 +1,1 @@
+"""Synthetic corneas, cohorts and exports with known truth."""

@@ -1,0 +1,1 @@
+"""One cohort, from table to model."""

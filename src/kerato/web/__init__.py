@@ -1,0 +1,1 @@
+"""The Django project: records, accounts, jobs, pages and the JSON API."""
