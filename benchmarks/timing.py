@@ -2,10 +2,16 @@
 
 import shutil
 import subprocess
+import sys
+import tempfile
 import time
+import tracemalloc
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+
+import psutil
 
 
 @dataclass(frozen=True)
@@ -35,3 +41,32 @@ def r_seconds(script: Path, *arguments: object) -> dict[str, float]:
         return {}
     printed = subprocess.run(["Rscript", script, *map(str, arguments)], capture_output=True, text=True, check=True)
     return {peer: float(seconds) for peer, seconds in (line.rsplit(maxsplit=1) for line in printed.stdout.splitlines())}
+
+
+def peak_mb(work: Callable[[], object]) -> float:
+    """The most that `work` allocates at once in this process. Tracing slows it, so time it separately."""
+    tracemalloc.start()
+    try:
+        work()
+        return tracemalloc.get_traced_memory()[1] / 1e6
+    finally:
+        tracemalloc.stop()
+
+
+def time_command(task: str, size: str, *arguments: object) -> Timing:
+    """Wall time of `kerato ARGUMENTS`, start-up included, and the peak resident memory of all its processes."""
+    command = [sys.executable, "-m", "kerato", *map(str, arguments)]
+    peak_bytes = 0
+    with tempfile.TemporaryFile() as messages:
+        start = time.perf_counter()
+        process = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=messages)
+        while process.poll() is None:
+            with suppress(psutil.Error):  # a worker may end between two looks
+                family = [process, *process.children(recursive=True)]
+                peak_bytes = max(peak_bytes, sum(member.memory_info().rss for member in family))
+            time.sleep(min(0.2, 0.005 + (time.perf_counter() - start) / 100))
+        seconds = time.perf_counter() - start
+        if process.returncode:
+            messages.seek(0)
+            raise RuntimeError(f"{command} failed: {messages.read().decode(errors='replace')}")
+    return Timing(task, "command line", size, seconds, peak_mb=peak_bytes / 1e6)
