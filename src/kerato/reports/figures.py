@@ -1,0 +1,64 @@
+"""Matplotlib charts in one style, safe to draw from several threads."""
+
+import io
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import matplotlib
+from matplotlib.figure import Figure
+from matplotlib.font_manager import fontManager
+
+from kerato.reports.picture import Picture
+from kerato.reports.theme import FONT_FAMILIES, FONTS, INK, MUTED, RULE, SERIES
+
+for _font in FONTS.glob("*.otf"):
+    fontManager.addfont(_font)
+
+_STYLE: dict[Any, Any] = {
+    "font.family": list(FONT_FAMILIES),
+    "font.size": 10.5,
+    "text.color": INK,
+    "text.parse_math": False,  # a column named "$a_b$" is text
+    "axes.prop_cycle": matplotlib.cycler(color=SERIES),
+    "axes.edgecolor": MUTED,
+    "axes.labelcolor": INK,
+    "axes.linewidth": 0.6,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "axes.titlelocation": "left",
+    "axes.titlesize": 11.5,
+    "axes.titleweight": 600,
+    "axes.formatter.useoffset": False,
+    "grid.color": RULE,
+    "grid.linewidth": 0.5,
+    "xtick.color": MUTED,
+    "ytick.color": MUTED,
+    "xtick.major.size": 0,
+    "ytick.major.size": 0,
+    "lines.linewidth": 1.7,
+    "lines.markersize": 5,
+    "legend.frameon": False,
+    "legend.fontsize": 10,
+    "svg.hashsalt": "kerato",  # the same result gives the same bytes
+}
+# Matplotlib's settings and font cache belong to the whole process.
+_LOCK = threading.RLock()
+
+
+@contextmanager
+def drawing(width_in: float = 5.6, height_in: float = 3.6) -> Iterator[Figure]:
+    """An empty figure in Kerato's style. Draw it and call `picture` inside the block."""
+    with _LOCK, matplotlib.rc_context():
+        matplotlib.rcdefaults()
+        matplotlib.rcParams.update(_STYLE)
+        yield Figure(figsize=(width_in, height_in), layout="constrained")
+
+
+def picture(figure: Figure, alt: str) -> Picture:
+    text = io.StringIO()
+    figure.savefig(text, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
+    return Picture(text.getvalue(), alt)

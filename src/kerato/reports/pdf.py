@@ -1,0 +1,35 @@
+"""Reports as PDF, typeset by Typst. Values reach a template as data, so users' text is never markup."""
+
+import json
+from collections.abc import Mapping
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import typst
+
+from kerato import __version__
+from kerato.domain.plain import to_plain
+from kerato.reports import wording
+from kerato.reports.theme import FONTS, TEMPLATES
+
+
+def render_pdf(template: str, data: Mapping[str, Any]) -> bytes:
+    """Typeset a template under `templates/`, which imports `data` from /page.typ. Pictures may be values."""
+    inputs = {
+        "data": json.dumps(to_plain(data)),
+        "version": __version__,
+        "disclaimer": wording.DISCLAIMER,
+        "simulated": wording.SIMULATED,
+    }
+    return typst.compile(TEMPLATES / template, root=TEMPLATES, font_paths=_fonts(), sys_inputs=inputs, format="pdf")
+
+
+@cache
+def _fonts() -> typst.Fonts:
+    """Installed fonts only, so that a record looks the same on every machine. Matplotlib's DejaVu adds scripts."""
+    spec = find_spec("matplotlib")
+    assert spec and spec.origin
+    fallback = Path(spec.origin).with_name("mpl-data") / "fonts" / "ttf"
+    return typst.Fonts(include_system_fonts=False, font_paths=[FONTS, fallback])

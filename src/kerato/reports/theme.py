@@ -1,0 +1,22 @@
+"""The colours and typeface that figures share with the stylesheet and the PDF page."""
+
+from pathlib import Path
+
+STATIC = Path(__file__).with_name("static")
+TEMPLATES = Path(__file__).with_name("templates")
+FONTS = STATIC / "fonts"
+FONT_FAMILIES = ("Source Sans Pro", "DejaVu Sans")
+
+INK = "#1b2733"
+MUTED = "#566573"
+RULE = "#d9e0e6"
+WASH = "#eef3f6"
+
+# Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
+BLUE = "#0072b2"
+ORANGE = "#e69f00"
+GREEN = "#009e73"
+RED = "#d55e00"
+PURPLE = "#cc79a7"
+SKY = "#56b4e9"
+SERIES = (BLUE, ORANGE, GREEN, RED, PURPLE, SKY, MUTED)
