@@ -8,13 +8,16 @@ from typing import Any
 
 import matplotlib
 from matplotlib.figure import Figure
-from matplotlib.font_manager import fontManager
+from matplotlib.font_manager import FontEntry, fontManager
 
 from kerato.reports.picture import Picture
 from kerato.reports.theme import FONT_FAMILIES, FONTS, INK, MUTED, RULE, SERIES
 
-for _font in FONTS.glob("*.otf"):
-    fontManager.addfont(_font)
+# The semibold face stands as "bold", a weight that the fallback family has too.
+fontManager.ttflist[:0] = [
+    FontEntry(fname=str(FONTS / f"SourceSansPro-{face}.otf"), name=FONT_FAMILIES[0], weight=weight, size="scalable")
+    for face, weight in [("Regular", 400), ("Semibold", 700)]
+]
 
 _STYLE: dict[Any, Any] = {
     "font.family": list(FONT_FAMILIES),
@@ -31,7 +34,7 @@ _STYLE: dict[Any, Any] = {
     "axes.axisbelow": True,
     "axes.titlelocation": "left",
     "axes.titlesize": 11.5,
-    "axes.titleweight": 600,
+    "axes.titleweight": "bold",
     "axes.formatter.useoffset": False,
     "grid.color": RULE,
     "grid.linewidth": 0.5,
