@@ -3,6 +3,7 @@
 from enum import StrEnum
 
 from kerato.domain.errors import KeratoError
+from kerato.domain.words import compact, vocabulary
 
 
 class Eye(StrEnum):
@@ -28,23 +29,36 @@ class Sex(StrEnum):
     MALE = "m"
 
 
-_EYES = {
-    **dict.fromkeys(["od", "r", "re", "right"], Eye.OD),
-    **dict.fromkeys(["os", "l", "le", "left"], Eye.OS),
-}
-_SEXES = {
-    **dict.fromkeys(["f", "female"], Sex.FEMALE),
-    **dict.fromkeys(["m", "male"], Sex.MALE),
-}
+# English, Latin, German, Spanish, French, Italian, Portuguese, Dutch and Turkish.
+_EYES = vocabulary(
+    {
+        Eye.OD: "od, r, re, rt, right, right eye, oculus dexter, dexter, ra, rechts, rechtes auge, derecho, derecha,"
+        "ojo derecho, droit, droite, oeil droit, œil droit, destro, dx, occhio destro, direito, olho direito, sağ",
+        Eye.OS: "os, l, le, lt, left, left eye, oculus sinister, sinister, la, links, linkes auge, oi, izquierdo,"
+        "izquierda, ojo izquierdo, og, gauche, oeil gauche, œil gauche, sinistro, sx, occhio sinistro, oe, esquerdo,"
+        "olho esquerdo, sol",
+    }
+)
+_SEXES = vocabulary(
+    {
+        Sex.FEMALE: "f, female, woman, girl, w, weiblich, frau, mujer, femenino, femme, féminin, femmina, femminile,"
+        "donna, feminino, mulher, vrouw, kadın",
+        Sex.MALE: "m, male, man, boy, männlich, maennlich, mann, hombre, varón, masculino, homme, masculin, maschio,"
+        "maschile, uomo, homem, erkek",
+    }
+)
 
 
 def parse_eye(text: str) -> Eye:
-    if (eye := _EYES.get(text.strip().casefold())) is None:
+    """One spelling, or two that agree, as in 'OD (right)'."""
+    parts = [text] if compact(text) in _EYES else text.split("(")
+    eyes = {_EYES.get(compact(part)) for part in parts}
+    if len(eyes) > 1 or (eye := eyes.pop()) is None:
         raise KeratoError(f"'{text}' does not name one eye. Write OD or OS.")
-    return eye
+    return Eye(eye)
 
 
 def parse_sex(text: str) -> Sex:
-    if (sex := _SEXES.get(text.strip().casefold())) is None:
+    if (sex := _SEXES.get(compact(text))) is None:
         raise KeratoError(f"'{text}' does not name a sex. Write m or f.")
-    return sex
+    return Sex(sex)

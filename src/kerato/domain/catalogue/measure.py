@@ -25,6 +25,7 @@ class Measure:
     decimals: int = 2  # for display only
     synonyms: tuple[str, ...] = ()
     mirror: Mirror = Mirror.NONE
+    magnitude: bool = False  # a sign on it is only a convention, and readers drop it
 
     def show(self, value: float | None) -> str:
         if value is None:

@@ -1,14 +1,16 @@
-"""Measures that devices print or clinicians record."""
+"""Measures that devices print or clinicians record. Their header synonyms are in `synonyms`."""
 
+from kerato.domain.acuity import BEST_DECIMAL
 from kerato.domain.catalogue.measure import Measure, Mirror
 
 PRINTED = (
-    Measure("age_years", "Age", "years", 0, 120, 0, ("age",)),
-    Measure("cdva_decimal", "Corrected acuity (CDVA)", "", 0, 2.5, 2, ("cdva",)),
-    Measure("udva_decimal", "Uncorrected acuity (UDVA)", "", 0, 2.5, 2, ("udva",)),
-    Measure("lens_acuity_decimal", "Acuity with contact lens", "", 0, 2.5),
+    Measure("age_years", "Age", "years", 0, 120, 0),
+    Measure("cdva_decimal", "Corrected acuity (CDVA)", "", 0, BEST_DECIMAL),
+    Measure("udva_decimal", "Uncorrected acuity (UDVA)", "", 0, BEST_DECIMAL),
+    Measure("lens_acuity_decimal", "Acuity with contact lens", "", 0, BEST_DECIMAL),
     Measure("sphere_d", "Sphere", "D", -40, 30),
     Measure("cylinder_d", "Cylinder", "D", -25, 25),
+    Measure("spherical_equivalent_d", "Spherical equivalent", "D", -45, 30),
     Measure("refraction_axis_deg", "Refraction axis", "°", 0, 180, 0, mirror=Mirror.AXIS),
     Measure("k1_d", "K1", "D", 25, 110),
     Measure("k2_d", "K2", "D", 25, 120),
@@ -16,20 +18,30 @@ PRINTED = (
     Measure("kmax_d", "Kmax", "D", 28, 150),
     Measure("kmax_x_mm", "Kmax x", "mm", -7, 7, mirror=Mirror.SIGN),
     Measure("kmax_y_mm", "Kmax y", "mm", -7, 7),
-    Measure("astigmatism_d", "Corneal astigmatism", "D", 0, 40),
+    Measure("astigmatism_d", "Corneal astigmatism", "D", 0, 40, magnitude=True),
     Measure("flat_axis_deg", "Flat axis", "°", 0, 180, 0, mirror=Mirror.AXIS),
     Measure("k1_back_d", "Back K1", "D", -20, -2),
     Measure("k2_back_d", "Back K2", "D", -20, -2),
+    Measure("km_back_d", "Back mean K", "D", -20, -2),
     Measure("q_front_8mm", "Q, front 8 mm", "", -6, 6),
     Measure("q_back_8mm", "Q, back 8 mm", "", -6, 6),
     Measure("central_um", "Central thickness", "µm", 100, 1200, 0),
     Measure("thinnest_um", "Thinnest", "µm", 80, 1200, 0),
+    Measure("pachymetry_um", "Thickness, site not stated", "µm", 80, 1200, 0),
     Measure("thinnest_x_mm", "Thinnest x", "mm", -6, 6, mirror=Mirror.SIGN),
     Measure("thinnest_y_mm", "Thinnest y", "mm", -6, 6),
     Measure("i_s_d", "I-S", "D", -50, 50),
     Measure("abcd_front_radius_mm", "Front radius at thinnest (A)", "mm", 2.5, 14),
     Measure("abcd_back_radius_mm", "Back radius at thinnest (B)", "mm", 1.5, 14),
     Measure("bad_d", "BAD-D", "", -10, 200),
+    Measure("art_max_um", "ART max (Pentacam)", "µm", -5000, 5000, 0),
+    Measure("isv", "ISV (Pentacam)", "", 0, 1000, 0),
+    Measure("iva_mm", "IVA (Pentacam)", "mm", 0, 10),
+    Measure("ki", "KI (Pentacam)", "", 0, 5),
+    Measure("cki", "CKI (Pentacam)", "", 0, 5),
+    Measure("iha_um", "IHA (Pentacam)", "µm", 0, 1000, 1),
+    Measure("ihd_um", "IHD (Pentacam)", "µm", 0, 5, 3),
     Measure("cso_sib_d", "SIb (CSO)", "D", -20, 20),
+    Measure("endothelial_cells_per_mm2", "Endothelial cell density", "/mm²", 100, 7000, 0),
     Measure("placido_coverage_percent", "Placido coverage", "%", 0, 100, 0),
 )
