@@ -12,6 +12,7 @@ import typst
 from kerato import __version__
 from kerato.domain.plain import to_plain
 from kerato.reports import wording
+from kerato.reports.picture import Picture
 from kerato.reports.theme import FONTS, TEMPLATES
 
 
@@ -24,6 +25,14 @@ def render_pdf(template: str, data: Mapping[str, Any]) -> bytes:
         "simulated": wording.SIMULATED,
     }
     return typst.compile(TEMPLATES / template, root=TEMPLATES, font_paths=_fonts(), sys_inputs=inputs, format="pdf")
+
+
+def render_png(picture: Picture, ppi: int = 300) -> bytes:
+    """The picture at its own size, for programs that take no SVG."""
+    source = b'#set page(width: auto, height: auto, margin: 0pt)\n#image(bytes(sys.inputs.svg), format: "svg")'
+    png = typst.compile(source, font_paths=_fonts(), sys_inputs={"svg": picture.svg}, format="png", ppi=ppi)
+    assert isinstance(png, bytes)
+    return png
 
 
 @cache

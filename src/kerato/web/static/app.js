@@ -1,0 +1,33 @@
+// Small behaviours, switched on by attributes, since the content security policy allows no inline script.
+"use strict";
+
+document.addEventListener("submit", (event) => {
+  const question = event.submitter?.dataset.confirm ?? event.target.dataset.confirm;
+  if (question && !window.confirm(question)) event.preventDefault();
+});
+
+// A file input takes dropped files by itself; this only shows that it will.
+for (const type of ["dragenter", "dragleave", "drop"]) {
+  document.addEventListener(type, ({ target }) => {
+    if (target.matches?.("input[type=file]")) target.classList.toggle("over", type === "dragenter");
+  });
+}
+
+// <div id=".." data-refresh="2"> is replaced by its newer self every 2 seconds, for as long as it asks.
+function keepFresh(element) {
+  setTimeout(async () => {
+    const response = await fetch(location.href, { headers: { "X-Kerato-Poll": "1" } }).catch(() => null);
+    if (!response?.ok) return keepFresh(element);
+    const page = new DOMParser().parseFromString(await response.text(), "text/html");
+    const fresh = page.getElementById(element.id);
+    if (!fresh?.dataset.refresh) return location.reload();
+    const controls = (root) => [...root.querySelectorAll("a, button")];
+    const focused = controls(element).indexOf(document.activeElement);
+    element.replaceWith(fresh);
+    controls(fresh)[focused]?.focus();
+    keepFresh(fresh);
+  }, 1000 * element.dataset.refresh);
+}
+document.querySelectorAll("[data-refresh]").forEach(keepFresh);
+
+document.querySelector("[aria-invalid=true]")?.focus();
