@@ -1,0 +1,61 @@
+"""The proportional-odds model as a scikit-learn classifier."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
+
+from kerato.domain.errors import KeratoError
+from kerato.stats.ordinal.fit import fit_ordinal
+from kerato.stats.ordinal.inputs import encode, warn_of_separation
+
+
+class ProportionalOdds(ClassifierMixin, BaseEstimator):
+    """logit P(Y ≤ j) = thresholds_[j] − X @ coef_, the convention of R's polr and clm.
+
+    The order of the levels comes from `levels` (lowest first), from an ordered Categorical, or from numeric labels.
+    A DataFrame's columns are matched by name; its text and categorical columns become indicators such as `sex=m`.
+
+    After `fit`: `classes_`, `columns_`, `coef_`, `thresholds_`, `standard_errors_`, `threshold_standard_errors_`,
+    `covariance_` (slopes, then thresholds), `log_likelihood_` and `aic_`. Where the levels are separated, `fit` warns,
+    `penalised_` is true, `separating_` names the cause, and the standard errors and covariance are NaN.
+    """
+
+    def __init__(self, levels: Sequence[Any] | None = None) -> None:
+        self.levels = levels
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> "ProportionalOdds":
+        """With `groups`, such as each row's patient, the standard errors allow for clustering."""
+        self._encoding, design, self.classes_, codes = encode(X, y, self.levels)
+        self._fit = fit = fit_ordinal(design, codes, None if groups is None else _cluster_codes(groups, len(codes)))
+        self.separating_ = warn_of_separation(fit, design, codes)
+        self.n_features_in_ = len(self._encoding.keys)
+        vars(self).pop("feature_names_in_", None)
+        if self._encoding.named:
+            self.feature_names_in_ = np.array(self._encoding.keys, dtype=object)
+        self.columns_, self.coef_, self.thresholds_ = fit.columns, fit.coefficients, fit.thresholds
+        self.log_likelihood_, self.aic_, self.penalised_ = fit.log_likelihood, fit.aic, fit.penalised
+        size = len(fit.coefficients) + len(fit.thresholds)
+        self.covariance_ = np.full((size, size), np.nan) if fit.covariance is None else fit.covariance
+        errors = np.sqrt(np.diag(self.covariance_))
+        self.standard_errors_, self.threshold_standard_errors_ = np.split(errors, [len(fit.coefficients)])
+        return self
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """One column for each of `classes_`, lowest level first."""
+        check_is_fitted(self)
+        return self._fit.probabilities(self._encoding.design(X).x)
+
+    def predict(self, X: Any) -> np.ndarray:
+        most_probable = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[most_probable]
+
+
+def _cluster_codes(groups: Any, rows: int) -> np.ndarray:
+    codes, distinct = pd.factorize(pd.Series(groups))
+    if len(codes) != rows or (codes < 0).any() or len(distinct) < 2:
+        raise KeratoError(f"groups must name a group for each of the {rows} rows, and hold at least two groups.")
+    return codes
