@@ -1,0 +1,1 @@
+"""The pages of a clinic day: worklist, patient and calculator."""

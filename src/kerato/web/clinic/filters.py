@@ -1,0 +1,56 @@
+"""Tags and filters that every page has. Numbers and dates read as they do in the reports."""
+
+from dataclasses import dataclass
+
+from django import template
+from django.urls import reverse
+
+from kerato import __version__
+from kerato.reports.html import FILTERS
+from kerato.reports.wording import DISCLAIMER
+
+register = template.Library()
+for _name, _filter in FILTERS.items():
+    register.filter(_name, _filter)
+
+# URL name, label, and the property of the user that opens it.
+_SECTIONS = (
+    ("worklist", "Worklist", "is_clinical"),
+    ("imports", "Import", "is_clinical"),
+    ("inbox", "Inbox", "is_clinical"),
+    ("calculator", "Calculator", "is_authenticated"),
+    ("studies", "Studies", "is_authenticated"),
+    ("users", "Administration", "is_administrator"),
+)
+
+
+@dataclass(frozen=True)
+class Link:
+    name: str
+    label: str
+    url: str
+    current: bool
+
+
+@register.simple_tag(takes_context=True)
+def navigation(context: template.Context) -> list[Link]:
+    """The sections that the user's role opens. The current one shares the page's first path segment."""
+    user, request = context.get("user"), context.get("request")
+    urls = {(name, label): reverse(name) for name, label, right in _SECTIONS if getattr(user, right, False)}
+    here = request.path.split("/")[1] if request else None
+    return [Link(name, label, url, url.split("/")[1] == here) for (name, label), url in urls.items()]
+
+
+@register.filter
+def message_tone(level: str) -> str:
+    return {"error": "alert", "warning": "watch", "success": "good"}.get(level, "plain")
+
+
+@register.simple_tag
+def disclaimer() -> str:
+    return DISCLAIMER
+
+
+@register.simple_tag
+def version() -> str:
+    return __version__
