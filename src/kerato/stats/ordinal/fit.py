@@ -54,12 +54,12 @@ def fit_ordinal(design: Design, y: np.ndarray, clusters: np.ndarray | None = Non
     likelihood = likelihood_of(design, y)
     optimum = maximise(likelihood)
     if not optimum.converged[0]:
-        return in_raw_units(design, likelihood, maximise(penalise(likelihood, design)).parameters[0], None)
+        return _in_raw_units(design, likelihood, maximise(penalise(likelihood, design)).parameters[0], None)
     covariance = np.linalg.inv(likelihood.information(optimum.parameters)[0])
     if clusters is not None:
         influence = cluster_sums(likelihood.case_scores(optimum.parameters[0]), clusters) @ covariance
         covariance = influence.T @ influence
-    return in_raw_units(design, likelihood, optimum.parameters[0], covariance)
+    return _in_raw_units(design, likelihood, optimum.parameters[0], covariance)
 
 
 def cluster_sums(scores: np.ndarray, clusters: np.ndarray) -> np.ndarray:
@@ -92,7 +92,7 @@ def penalise(likelihood: Likelihood, design: Design) -> Likelihood:
     return replace(likelihood, ridge=np.concatenate([(unit / PRIOR_SD) ** 2, np.zeros(likelihood.levels - 1)]))
 
 
-def in_raw_units(
+def _in_raw_units(
     design: Design, likelihood: Likelihood, parameters: np.ndarray, covariance: np.ndarray | None
 ) -> OrdinalFit:
     _, centre, scale = design.standardised

@@ -1,0 +1,68 @@
+"""The whole fitting procedure, repeated on resamples or folds."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from kerato.stats.ordinal.design import Design
+from kerato.stats.ordinal.fit import fit_ordinal, likelihood_of, maximise
+from kerato.stats.ordinal.newton import minimise
+from kerato.stats.ordinal.probabilities import level_probabilities
+from kerato.stats.ordinal.selection import select
+
+
+@dataclass(frozen=True, eq=False)
+class Refit:
+    """A model that saw only the rows drawn, with what it predicts for the others."""
+
+    terms: tuple[str, ...]
+    penalised: bool
+    held_out: np.ndarray  # row positions
+    probabilities: np.ndarray
+
+
+def refit(design: Design, y: np.ndarray, counts: np.ndarray, *, selecting: bool) -> list[Refit | None]:
+    """One refit for each row of `counts`, which says how often each case is drawn. None where a level is not drawn."""
+    complete = (counts @ (y[:, None] == np.arange(y.max() + 1))).all(axis=1)
+    if selecting:
+        refits = (_alone(design, y, drawn, selecting=True) for drawn in counts[complete])
+    else:
+        refits = _together(design, y, counts[complete])
+    return [next(refits) if usable else None for usable in complete]
+
+
+def _alone(design: Design, y: np.ndarray, drawn: np.ndarray, *, selecting: bool) -> Refit:
+    rows = np.repeat(np.arange(len(y)), drawn)
+    training = design.with_rows(rows).informative()
+    if selecting:
+        training = training.with_terms(select(training, y[rows])[0])
+    fit = fit_ordinal(training, y[rows])
+    held_out = np.flatnonzero(drawn == 0)
+    x = design.with_rows(held_out).with_columns(fit.columns).x
+    return Refit(training.terms, fit.penalised, held_out, fit.probabilities(x))
+
+
+def _together(design: Design, y: np.ndarray, counts: np.ndarray) -> Iterator[Refit]:
+    """Fixed terms are fitted as one batch. A resample with no unique finite optimum is fitted alone."""
+    likelihood = likelihood_of(design, y)
+    whole = maximise(likelihood)
+    # The start is the fit to all rows, but a unique optimum keeps no trace of its start.
+    start = whole.parameters[0] if whole.converged[0] else likelihood.null_parameters()
+    batch = likelihood.reweighted(counts)
+    optima = minimise(batch, np.tile(start, (len(counts), 1)))
+    unique = optima.converged & identified(batch.information(optima.parameters))
+    z = design.standardised[0]
+    for drawn, parameters, settled in zip(counts, optima.parameters, unique, strict=True):
+        if not settled:
+            yield _alone(design, y, drawn, selecting=False)
+            continue
+        held_out = np.flatnonzero(drawn == 0)
+        slopes, thresholds = parameters[: z.shape[1]], parameters[z.shape[1] :]
+        yield Refit(design.terms, False, held_out, level_probabilities(z[held_out] @ slopes, thresholds))
+
+
+def identified(information: np.ndarray) -> np.ndarray:
+    """Which of a batch of information matrices are far from singular."""
+    spectrum = np.linalg.eigvalsh(information)
+    return spectrum[:, 0] > 1e-11 * spectrum[:, -1]
