@@ -72,7 +72,7 @@ def show_table(table: Table | TableAccount) -> None:
         say(f"  Read as named: {', '.join(as_named[: 2 * _LISTED])}{more}")
     for column in account.columns:
         if column.name not in as_named:
-            header = f"'{column.header}' -> " if column.header else ""
+            header = f"'{column.header}' -> " if column.header not in ("", column.name) else ""
             say(f"  {header}{column.name}{f' ({column.conversion})' if column.conversion else ''}")
     for line in (*problem_lines(account, _LISTED), *(note.text for note in account.notes)):
         say(f"  {line}")

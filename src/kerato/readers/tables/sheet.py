@@ -1,0 +1,179 @@
+"""A table whose headers are understood and whose cells are not yet read."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+
+import pandas as pd
+
+from kerato.domain.catalogue import MEASURES
+from kerato.domain.device import PENTACAM
+from kerato.domain.errors import KeratoError, Note
+from kerato.domain.table import Column, RowProblem, Table, TableOptions, find_column, resolve_column
+from kerato.readers.tables.dates import has_time
+from kerato.readers.tables.grid import Grid
+from kerato.readers.tables.layout import is_pentacam_summary, lay_out
+from kerato.readers.tables.reading import DATES, Read, Reading
+
+# The two may come from different instruments, which differ by about this much.
+THINNEST_ABOVE_CENTRAL_UM = 20
+_YEAR = pd.Timedelta(days=365.25)
+
+
+class OpenTable(ABC):
+    source: str
+    columns: tuple[Column, ...]
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(column.name for column in self.columns)
+
+    @property
+    def measures(self) -> tuple[str, ...]:
+        return tuple(name for name in self.names if name in MEASURES)
+
+    def find(self, name: str) -> str | None:
+        return find_column(self.columns, name)
+
+    def resolve(self, name: str) -> str:
+        return resolve_column(self.columns, name, self.source)
+
+    def read(self, use: Iterable[str] | None = None, optional: Iterable[str] = (), text: Iterable[str] = ()) -> Table:
+        """Read the columns named, by header or by our name. No other column can refuse the file or cost a row.
+
+        A bad cell in a column of `use` leaves its row out; in one of `optional` it is read as missing. Columns of
+        `text` are kept as written. With no `use`, every known column is used and the others are optional.
+        """
+        as_text = set(map(self.resolve, text))
+        extra = {found for name in optional if (found := self.find(name))}
+        if use is None:
+            required = {column.name for column in self.columns if column.known} - extra
+            extra = set(self.names)
+        else:
+            required = set(map(self.resolve, use))
+        return self.read_names(required | as_text, extra - required - as_text, as_text)
+
+    @abstractmethod
+    def read_names(self, required: set[str], optional: set[str], text: set[str]) -> Table: ...
+
+
+class Sheet(OpenTable):
+    def __init__(self, grid: Grid, options: TableOptions, saved: Mapping[str, str]) -> None:
+        self.source, self.grid, self._options = grid.source, grid, options
+        self._layout = lay_out(grid, options.columns, saved)
+        claims = self._layout.claims
+        self._derived = {}
+        if "date" in claims and "birth_date" in claims:
+            self._derived["age_years"] = "from the dates of birth and exam"
+        if "date" in claims and any(map(has_time, grid.first_cells(claims["date"].position))):
+            self._derived["time"] = "from the date column"
+        if is_pentacam_summary(grid.headers):
+            self._derived["device"] = "a Pentacam summary file"
+        self._derived = {name: origin for name, origin in self._derived.items() if name not in claims}
+        self.columns = (
+            *(Column(claim.header, claim.name, claim.known, claim.remark) for claim in claims.values()),
+            *(Column("", name, True, origin) for name, origin in self._derived.items()),
+        )
+
+    def proven_date_orders(self) -> set[str]:
+        return Reading(self.grid, self._layout, self._options, DATES).proven_orders
+
+    def read_names(
+        self, required: set[str], optional: set[str], text: set[str], orders_elsewhere: Collection[str] = ()
+    ) -> Table:
+        wanted = [column for column in self.columns if column.name in required or column.name in optional]
+        names = [column.name for column in wanted]
+        reading = Reading(self.grid, self._layout, self._options, names, text, orders_elsewhere)
+        notes = [*self.grid.notes, *self._layout.notes]
+        problems, blanked = list(self.grid.faults), []
+        misfits = {fault.row for fault in self.grid.faults}
+        values, columns = {}, []
+        for column in wanted:
+            try:
+                read = (
+                    self._derive(column.name, reading) if column.name in self._derived else reading.column(column.name)
+                )
+            except KeratoError as doubt:
+                if column.name in required:
+                    raise
+                notes.append(Note("column_not_read", f"{column.name} is not read. {doubt}"))
+                continue
+            values[column.name] = read.values
+            remarks = self._derived.get(column.name) or "; ".join(read.remarks)
+            columns.append(Column(read.header, column.name, column.known, remarks))
+            (problems if column.name in required else blanked).extend(
+                problem for problem in read.problems if problem.row not in misfits
+            )
+        for pair, found in _contradictions(reading, set(self._layout.claims) - text, set(values)):
+            (problems if required.intersection(pair) else blanked).extend(found)
+            for name in set(pair) & set(values) - required:
+                values[name] = values[name].mask(values[name].index.isin([problem.row for problem in found]))
+
+        frame = pd.DataFrame(values, index=reading.cells.index.rename("row"), copy=False)
+        bad = frame.index.isin([problem.row for problem in problems])
+        lost = set(frame.index[bad])
+        if "patient" in frame:
+            notes += _id_warnings(frame["patient"])
+        return Table(
+            self.source,
+            frame[~bad] if lost else frame,
+            tuple(columns),
+            tuple(frame.index.tolist()),
+            _in_order(problems),
+            tuple(dict.fromkeys(notes)),
+            _in_order([problem for problem in blanked if problem.row not in lost]),
+            left_out=frame[bad],
+        )
+
+    def _derive(self, name: str, reading: Reading) -> Read:
+        if name == "time":
+            return reading.times_within_dates()
+        if name == "device":
+            return Read(pd.Series(PENTACAM, index=reading.cells.index, dtype="str"))
+        exam, birth = reading.column("date"), reading.column("birth_date")
+        age = (exam.values - birth.values) / _YEAR
+        impossible = (age < 0) | (age > MEASURES[name].high)
+        unborn = [reading.problem("birth_date", row, _BORN_LATER) for row in age.index[impossible].tolist()]
+        return Read(age.mask(impossible), [*exam.problems, *birth.problems, *unborn])
+
+
+_BORN_LATER = "this date of birth gives an impossible age at the exam"
+
+
+def _contradictions(
+    reading: Reading, present: set[str], read: set[str]
+) -> Iterator[tuple[tuple[str, ...], list[RowProblem]]]:
+    """Values that are possible alone but not together, with the columns in doubt."""
+    thickness = ("thinnest_um", "central_um")
+    if present.issuperset(thickness) and read.intersection(thickness):
+        with suppress(KeratoError):  # an ambiguous column checks nothing
+            thinnest, central = (reading.column(name).values for name in thickness)
+            above = central[thinnest > central + THINNEST_ABOVE_CENTRAL_UM]
+            reason = "the thinnest point cannot be thicker than the centre, which is {:g} µm"
+            yield thickness, [reading.problem("thinnest_um", row, reason.format(um)) for row, um in above.items()]
+    if {"date", "birth_date"} <= present & read:
+        exam, birth = reading.column("date").values, reading.column("birth_date").values
+        yield (
+            ("birth_date",),
+            [reading.problem("birth_date", row, _BORN_LATER) for row in birth.index[birth > exam].tolist()],
+        )
+
+
+def _id_warnings(patients: pd.Series) -> list[Note]:
+    ids = patients.dropna().unique().tolist()
+    notes = []
+    if changed := [text for text in ids if re.fullmatch(r"\d([.,]\d+)?[eE]\+\d+", text)]:
+        text = f"Excel probably turned the id '{changed[0]}' into a number, which can join different patients."
+        notes.append(Note("id_changed_by_excel", f"{text} Check it against the source."))
+    spellings: dict[str, str] = {}
+    if twin := next((text for text in ids if spellings.setdefault(text.casefold(), text) != text), None):
+        pair = f"'{spellings[twin.casefold()]}' and '{twin}'"
+        notes.append(
+            Note("ids_differ_in_case", f"The ids {pair} differ only in letter case, and count as two patients.")
+        )
+    return notes
+
+
+def _in_order(problems: Sequence[RowProblem]) -> tuple[RowProblem, ...]:
+    return tuple(sorted(dict.fromkeys(problems), key=lambda problem: problem.row))
