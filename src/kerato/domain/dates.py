@@ -1,0 +1,11 @@
+"""How a date reads in a sentence."""
+
+import datetime
+
+# Not strftime, whose month names follow the locale.
+_MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
+
+
+def show_date(date: datetime.date) -> str:
+    """With the month as a word, which nobody can read as the day."""
+    return f"{date.day} {_MONTHS[date.month - 1]} {date.year}"
