@@ -1,0 +1,1 @@
+"""A random forest for classification: grown by Numba, stored as plain arrays."""

@@ -1,0 +1,1 @@
+"""Nested cross-validation of two-class learners, with every choice made inside the training part."""

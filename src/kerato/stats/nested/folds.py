@@ -1,0 +1,78 @@
+"""Folds and shuffles that keep each patient's rows together."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from kerato.domain.errors import KeratoError
+from kerato.stats.nested.plan import Plan
+
+HELD_OUT = -1
+
+
+class Folds(NamedTuple):
+    """A *part* is one outer fold's training rows. The last part holds all rows, and gives the final model."""
+
+    outer: np.ndarray  # by row
+    inner: np.ndarray  # parts by rows; HELD_OUT where the row is not in the part
+
+
+def nested_folds(y: np.ndarray, groups: np.ndarray, plan: Plan) -> Folds:
+    _refuse_too_few(y, groups, plan)
+    outer = grouped_folds(y, groups, plan.outer_folds, plan.rng("outer folds"))
+    inner = np.full((plan.outer_folds + 1, len(y)), HELD_OUT)
+    for part, folds in enumerate(inner):
+        inside = outer != part
+        folds[inside] = grouped_folds(y[inside], groups[inside], plan.inner_folds, plan.rng("inner folds", part))
+    return Folds(outer, inner)
+
+
+def grouped_folds(y: np.ndarray, groups: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    """Each row's fold. Groups with events are dealt first, the largest first, to the fold with the fewest events."""
+    members = np.unique(groups, return_inverse=True)[1]
+    events, others = np.bincount(members, y).astype(int), np.bincount(members, ~y).astype(int)
+    with_events, without = np.count_nonzero(events), np.count_nonzero(others)
+    if min(with_events, without) < count:
+        raise KeratoError(
+            f"{count} folds need {count} patients with the outcome and {count} without it, "
+            f"but there are {with_events} and {without}. Ask for fewer folds."
+        )
+    tallies = [[0, 0, fold] for fold in rng.permutation(count).tolist()]
+    dealt = np.empty(len(events), int)
+    for group in np.lexsort((rng.random(len(events)), -others, -events)):
+        if events[group]:
+            tally = min(tallies, key=lambda tally: (tally[0], tally[1]))
+        else:
+            tally = min(tallies, key=lambda tally: (tally[1], tally[0]))
+        tally[0] += events[group]
+        tally[1] += others[group]
+        dealt[group] = tally[2]
+    return dealt[members]
+
+
+def block_permutations(groups: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    """Rows by `count`: permutations of the rows that swap whole groups with others of their size."""
+    _, members, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    by_group = members.argsort(kind="stable")
+    sources = np.empty((len(groups), count), int)
+    for size in np.unique(sizes):
+        blocks = by_group[sizes[members[by_group]] == size].reshape(-1, size)
+        swaps = rng.random((len(blocks), count)).argsort(axis=0)
+        sources[blocks] = blocks[swaps].transpose(0, 2, 1)
+    return sources
+
+
+def _refuse_too_few(y: np.ndarray, groups: np.ndarray, plan: Plan) -> None:
+    with_events, without = len(set(groups[y])), len(set(groups[~y]))
+    rarer = min(with_events, without)
+
+    def enough(outer: int, inner: int) -> bool:
+        return rarer >= outer and rarer - -(-rarer // outer) >= inner
+
+    if not enough(plan.outer_folds, plan.inner_folds):
+        most = max((folds for folds in range(3, 11) if enough(folds, folds)), default=None)
+        remedy = f"Add patients, or give --outer-folds {most} --inner-folds {most}." if most else "Add patients."
+        raise KeratoError(
+            f"Too few patients for {plan.outer_folds} outer and {plan.inner_folds} inner folds: {with_events} with "
+            f"the outcome and {without} without it, and every fold needs one of each. {remedy}"
+        )

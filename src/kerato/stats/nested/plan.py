@@ -1,0 +1,86 @@
+"""What a nested run is asked to do, and the data that it does it on."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from kerato.domain.errors import KeratoError
+
+# Simplest first, because a tie goes to the first.
+LEARNERS = {
+    "glm": "logistic regression",
+    "knn": "k-nearest neighbours",
+    "svm": "support vector machine",
+    "nnet": "neural network",
+    "rf": "random forest",
+}
+FILTERS = {"none": "no filter", "ttest": "t-test", "pls": "PLS", "rf": "forest importance", "boruta": "Boruta"}
+PAPER_THRESHOLD = 0.4
+LIMITS = {"outer_folds": (2, 50), "inner_folds": (2, 50), "trees": (10, 5000), "shuffles": (0, 1000)}
+
+
+class Pair(NamedTuple):
+    filter: str
+    learner: str
+
+    @property
+    def key(self) -> str:
+        return f"{self.filter}+{self.learner}"
+
+    @property
+    def label(self) -> str:
+        filtered = FILTERS["none"] if self.filter == "none" else f"the {FILTERS[self.filter]} filter"
+        return f"{LEARNERS[self.learner]} with {filtered}"
+
+
+@dataclass(frozen=True)
+class Plan:
+    learners: tuple[str, ...] = tuple(LEARNERS)
+    filters: tuple[str, ...] = tuple(FILTERS)
+    paper: bool = False  # do as R's nestedcv and caret do
+    outer_folds: int = 10
+    inner_folds: int = 10
+    trees: int = 500
+    keep: int | None = None  # the most columns that a filter keeps
+    shuffles: int = 20
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        for name, (low, high) in LIMITS.items():
+            if not low <= (value := getattr(self, name)) <= high:
+                raise KeratoError(f"--{name.replace('_', '-')} must be from {low} to {high}, not {value}.")
+        if self.keep is not None and self.keep < 1:
+            raise KeratoError(f"--keep must be 1 or more, not {self.keep}.")
+        if self.seed < 0:
+            raise KeratoError(f"--seed must be 0 or more, not {self.seed}.")
+
+    @property
+    def pairs(self) -> list[Pair]:
+        return [Pair(name, learner) for learner in self.learners for name in self.filters]
+
+    def rng(self, *purpose: object) -> np.random.Generator:
+        """A stream of its own for each purpose, so that results depend neither on the order of work nor on where."""
+        return np.random.default_rng([self.seed, *"/".join(map(str, purpose)).encode()])
+
+
+def parse_names(asked: str | Iterable[str] | None, known: Mapping[str, str], option: str) -> tuple[str, ...]:
+    """Names as a list or with commas, in any order or letter case. None or 'all' is all of them."""
+    words = ["all"] if asked is None else asked.split(",") if isinstance(asked, str) else asked
+    names = {word.strip().casefold() for word in words} - {""}
+    if names == {"all"}:
+        return tuple(known)
+    if not names or names - set(known):
+        unknown = ", ".join(sorted(names - set(known)))
+        raise KeratoError(f"{option} does not take '{unknown}'. Choose from {', '.join(known)}.")
+    return tuple(name for name in known if name in names)
+
+
+class Rows(NamedTuple):
+    x: np.ndarray  # NaN where missing
+    y: np.ndarray  # true for the event
+    groups: np.ndarray  # rows that must stay together share a number
+
+    def take(self, which: np.ndarray) -> "Rows":
+        return Rows(self.x[which], self.y[which], self.groups[which])
