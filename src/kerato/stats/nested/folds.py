@@ -28,26 +28,17 @@ def nested_folds(y: np.ndarray, groups: np.ndarray, plan: Plan) -> Folds:
 
 
 def grouped_folds(y: np.ndarray, groups: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
-    """Each row's fold. Groups with events are dealt first, the largest first, to the fold with the fewest events."""
-    members = np.unique(groups, return_inverse=True)[1]
-    events, others = np.bincount(members, y).astype(int), np.bincount(members, ~y).astype(int)
-    with_events, without = np.count_nonzero(events), np.count_nonzero(others)
-    if min(with_events, without) < count:
-        raise KeratoError(
-            f"{count} folds need {count} patients with the outcome and {count} without it, "
-            f"but there are {with_events} and {without}. Ask for fewer folds."
-        )
-    tallies = [[0, 0, fold] for fold in rng.permutation(count).tolist()]
-    dealt = np.empty(len(events), int)
-    for group in np.lexsort((rng.random(len(events)), -others, -events)):
-        if events[group]:
-            tally = min(tallies, key=lambda tally: (tally[0], tally[1]))
-        else:
-            tally = min(tallies, key=lambda tally: (tally[1], tally[0]))
-        tally[0] += events[group]
-        tally[1] += others[group]
-        dealt[group] = tally[2]
-    return dealt[members]
+    """Each row's fold. Class by class, the rarest first, each group goes to the fold with the fewest of that class."""
+    members, classes = (np.unique(values, return_inverse=True)[1] for values in (groups, y))
+    holdings = np.zeros((members.max() + 1, classes.max() + 1), int)
+    np.add.at(holdings, (members, classes), 1)
+    holdings = holdings[:, np.count_nonzero(holdings, axis=0).argsort(kind="stable")]
+    tallies, dealt = np.zeros((count, holdings.shape[1]), int), np.empty(len(holdings), int)
+    for group in np.lexsort((rng.random(len(holdings)), *-holdings.T[::-1])):
+        rarest = holdings[group].nonzero()[0][0]
+        dealt[group] = np.lexsort((tallies.sum(axis=1), tallies[:, rarest]))[0]
+        tallies[dealt[group]] += holdings[group]
+    return rng.permutation(count)[dealt][members]
 
 
 def block_permutations(groups: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
