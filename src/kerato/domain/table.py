@@ -1,8 +1,8 @@
 """A table after reading: clean typed rows, and an account of everything else."""
 
 import difflib
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -125,6 +125,21 @@ class Table:
         for problem in self.problems:
             texts.setdefault(problem.row, []).append(problem.text)
         return {row: " ".join(parts) for row, parts in texts.items()}
+
+    def without(self, problems: Iterable[RowProblem]) -> "Table":
+        """The table with further rows left out, for these reasons."""
+        import pandas as pd
+
+        added = [replace(problem, place=self.place(problem.row) if self.parts else "") for problem in problems]
+        if not added:
+            return self
+        lost = self.frame.index.isin([problem.row for problem in added])
+        return replace(
+            self,
+            frame=self.frame[~lost],
+            left_out=pd.concat([self.left_out, self.frame[lost]]).sort_index(),
+            problems=tuple(sorted((*self.problems, *added), key=lambda problem: problem.row)),
+        )
 
     def place(self, row: int) -> str:
         for offset, name in reversed(self.parts):

@@ -4,7 +4,7 @@ import csv
 import datetime
 import io
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -35,7 +35,7 @@ def write_table(path: Path, rows: Rows) -> None:
 def csv_bytes(rows: Rows, separator: str = ",") -> bytes:
     text = io.StringIO()
     writer = csv.writer(text, delimiter=separator)
-    writer.writerows([guard(cell) if isinstance(cell, str) else cell for cell in line] for line in _lines(rows))
+    writer.writerows(_lines(rows, guard))
     written = text.getvalue()
     # Excel needs the byte-order mark to read UTF-8; other programs prefer none.
     return written.encode("ascii" if written.isascii() else "utf-8-sig")
@@ -53,7 +53,7 @@ def xlsx_bytes(rows: Rows) -> bytes:
             datetime.time: book.add_format({"num_format": "hh:mm:ss"}),
             datetime.datetime: book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"}),
         }
-        for row, line in enumerate(_lines(rows)):
+        for row, line in enumerate(_lines(rows, str)):
             if row >= _XLSX_ROWS or len(line) > _XLSX_COLUMNS:
                 raise KeratoError("The table is too large for a workbook. Write it as .csv.")
             for column, cell in enumerate(line):
@@ -67,18 +67,26 @@ def xlsx_bytes(rows: Rows) -> bytes:
     return content.getvalue()
 
 
-def _lines(rows: Rows) -> Iterator[Sequence[Any]]:
+def _lines(rows: Rows, as_text: Callable[[str], str]) -> Iterator[Sequence[Any]]:
     """The header, then each row, in Python's own types."""
-    body: Iterable[Iterable[Any]]
+
+    def written(cell: Any) -> Any:
+        plain = _plain(cell)
+        return as_text(plain) if isinstance(plain, str) else plain
+
+    def column(cells: "pd.Series") -> list[Any]:
+        if cells.dtype == object:
+            return [written(cell) for cell in cells.where(cells.notna(), None)]
+        codes, distinct = cells.factorize()
+        return list(map([*map(written, distinct.tolist()), None].__getitem__, codes.tolist()))
+
     if isinstance(rows, Sequence):
         header = list(dict.fromkeys(key for row in rows for key in row))
-        body = (map(row.get, header) for row in rows)
+        yield [as_text(str(name)) for name in header]
+        yield from ([written(row.get(name)) for name in header] for row in rows)
     else:
-        header = list(rows.columns)
-        body = rows.astype(object).where(rows.notna(), None).to_numpy().tolist()
-    yield [str(name) for name in header]
-    for cells in body:
-        yield [_plain(cell) for cell in cells]
+        yield [as_text(str(name)) for name in rows.columns]
+        yield from zip(*(column(cells) for _, cells in rows.items()), strict=True)
 
 
 def _plain(cell: Any) -> Any:

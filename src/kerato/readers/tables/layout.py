@@ -45,6 +45,27 @@ class Layout:
     claims: Mapping[str, Claim]  # by name, in the table's order
     rivals: Mapping[str, Sequence[Claim]]  # further columns with an equal claim, which must agree with the first
     notes: tuple[Note, ...]
+    ignored: Sequence[int]
+
+    def mapping(self, headers: Sequence[str]) -> dict[str, str]:
+        """Overrides that give this layout again. Rivals are left out, so that they must still agree."""
+        targets = dict.fromkeys(self.ignored, IGNORE)
+        for claim in self.claims.values():
+            if claim.name in self.rivals or not (claim.known or claim.rank <= Rank.MAPPING_FILE):
+                continue
+            own_name = claim.name in (claim.header, _numbered(claim.header, claim.position))
+            targets[claim.position] = _target(claim) if claim.known else OTHER if own_name else claim.name
+        return {
+            header if header and headers.count(header) == 1 else _numbered(header, position): targets[position]
+            for position, header in enumerate(headers)
+            if position in targets
+        }
+
+
+def _target(claim: Claim) -> str:
+    if claim.name in ACUITIES:  # a scale that was not stated stays open
+        return f"{claim.name.removesuffix('_decimal')}_{claim.unit}".removesuffix("_")
+    return f"{claim.name} ({claim.unit})" if claim.unit and claim.unit != MEASURES[claim.name].unit else claim.name
 
 
 def is_pentacam_summary(headers: Sequence[str]) -> bool:
@@ -59,10 +80,11 @@ def lay_out(grid: Grid, given: Mapping[str, str], saved: Mapping[str, str]) -> L
         for position in positions_of(grid.headers, theirs)
     }
     pentacam = is_pentacam_summary(grid.headers)
+    ignored = [position for position, (ours, _) in targets.items() if ours.casefold() == IGNORE]
     wishes = []
     for position, header in enumerate(grid.headers):
         if position in targets:
-            if targets[position][0].casefold() != IGNORE:
+            if position not in ignored:
                 wishes.append(_overridden(position, header, *targets[position]))
         elif header or grid.first_cells(position):
             wishes.append(_recognised(grid, position, pentacam))
@@ -82,7 +104,7 @@ def lay_out(grid: Grid, given: Mapping[str, str], saved: Mapping[str, str]) -> L
         taken = wish.header in groups or wish.header in claims or wish.header in MEASURES or wish.header in FIELDS
         name = _numbered(wish.header, wish.position) if taken else wish.header
         claims[name] = Claim(wish.position, wish.header, name, remark=f"{wish.name} is read from '{holder.header}'")
-    return Layout(claims, rivals, _steep_k_warning(grid.headers, claims))
+    return Layout(claims, rivals, _steep_k_warning(grid.headers, claims), ignored)
 
 
 def positions_of(headers: Sequence[str], theirs: str) -> list[int]:

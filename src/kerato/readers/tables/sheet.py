@@ -4,6 +4,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 
 import pandas as pd
 
@@ -19,6 +20,16 @@ from kerato.readers.tables.reading import DATES, Read, Reading
 # The two may come from different instruments, which differ by about this much.
 THINNEST_ABOVE_CENTRAL_UM = 20
 _YEAR = pd.Timedelta(days=365.25)
+
+
+@dataclass(frozen=True)
+class Request:
+    """Columns by our names. The other sets are parts of `wanted`."""
+
+    wanted: set[str]
+    required: set[str]
+    unambiguous: set[str]
+    text: set[str]
 
 
 class OpenTable(ABC):
@@ -39,23 +50,38 @@ class OpenTable(ABC):
     def resolve(self, name: str) -> str:
         return resolve_column(self.columns, name, self.source)
 
-    def read(self, use: Iterable[str] | None = None, optional: Iterable[str] = (), text: Iterable[str] = ()) -> Table:
+    def read(
+        self,
+        use: Iterable[str] | None = None,
+        optional: Iterable[str] = (),
+        text: Iterable[str] = (),
+        *,
+        unambiguous: Iterable[str] | None = None,
+    ) -> Table:
         """Read the columns named, by header or by our name. No other column can refuse the file or cost a row.
 
         A bad cell in a column of `use` leaves its row out; in one of `optional` it is read as missing. Columns of
         `text` are kept as written. With no `use`, every known column is used and the others are optional.
+
+        A column that can be read in two ways is refused if it is in `unambiguous`, which by default is `use`.
+        Any other is skipped with a note.
         """
         as_text = set(map(self.resolve, text))
         extra = {found for name in optional if (found := self.find(name))}
         if use is None:
-            required = {column.name for column in self.columns if column.known} - extra
+            required = as_text | {column.name for column in self.columns if column.known} - extra
             extra = set(self.names)
         else:
-            required = set(map(self.resolve, use))
-        return self.read_names(required | as_text, extra - required - as_text, as_text)
+            required = as_text | set(map(self.resolve, use))
+        certain = required if unambiguous is None else set(map(self.resolve, unambiguous))
+        return self.read_request(Request(required | extra, required, certain, as_text))
 
     @abstractmethod
-    def read_names(self, required: set[str], optional: set[str], text: set[str]) -> Table: ...
+    def read_request(self, request: Request) -> Table: ...
+
+    @abstractmethod
+    def mapping(self) -> dict[str, str]:
+        """Header to meaning, for every column whose meaning is settled."""
 
 
 class Sheet(OpenTable):
@@ -79,10 +105,12 @@ class Sheet(OpenTable):
     def proven_date_orders(self) -> set[str]:
         return Reading(self.grid, self._layout, self._options, DATES).proven_orders
 
-    def read_names(
-        self, required: set[str], optional: set[str], text: set[str], orders_elsewhere: Collection[str] = ()
-    ) -> Table:
-        wanted = [column for column in self.columns if column.name in required or column.name in optional]
+    def mapping(self) -> dict[str, str]:
+        return self._layout.mapping(self.grid.headers)
+
+    def read_request(self, request: Request, orders_elsewhere: Collection[str] = ()) -> Table:
+        required, text = request.required, request.text
+        wanted = [column for column in self.columns if column.name in request.wanted]
         names = [column.name for column in wanted]
         reading = Reading(self.grid, self._layout, self._options, names, text, orders_elsewhere)
         notes = [*self.grid.notes, *self._layout.notes]
@@ -95,7 +123,7 @@ class Sheet(OpenTable):
                     self._derive(column.name, reading) if column.name in self._derived else reading.column(column.name)
                 )
             except KeratoError as doubt:
-                if column.name in required:
+                if column.name in request.unambiguous:
                     raise
                 notes.append(Note("column_not_read", f"{column.name} is not read. {doubt}"))
                 continue

@@ -10,7 +10,7 @@ from kerato.domain.errors import KeratoError, Note, located
 from kerato.domain.table import Column, RowProblem, Table
 from kerato.domain.words import compact
 from kerato.readers.tables.layout import is_pentacam_summary
-from kerato.readers.tables.sheet import OpenTable, Sheet
+from kerato.readers.tables.sheet import OpenTable, Request, Sheet
 
 _KEYS = ("patient", "eye", "date", "time")
 # The others hold several lines an exam, or other quantities under the same headers.
@@ -34,18 +34,24 @@ class Summary(OpenTable):
             raise KeratoError(f"{self._notes[0].text} Give the SUMMARY, INDEX, BADisplay, CHAMBER or PACHY file.")
         self.columns = _first_of_each_name([sheet.columns for sheet in self._sheets])
 
-    def read_names(self, required: set[str], optional: set[str], text: set[str]) -> Table:
+    def mapping(self) -> dict[str, str]:
+        return {header: name for sheet in self._sheets for header, name in sheet.mapping().items()}
+
+    def read_request(self, request: Request) -> Table:
         keys = [key for key in _KEYS if all(key in sheet.names for sheet in self._sheets)]
         several = len(self._sheets) > 1
         orders = {order for sheet in self._sheets for order in sheet.proven_date_orders()} if several else set()
-        # Repeated lines of one file can be found without its keys, so there they need not refuse it.
-        needed = required | set(keys) if several else required
-        tables = [sheet.read_names(needed, (optional | set(keys)) - needed, text, orders) for sheet in self._sheets]
+        # One file is still of use with its repeated lines, so only a join insists on the keys.
+        joined_on = set(keys) if several else set()
+        keyed = Request(
+            request.wanted | set(keys), request.required | joined_on, request.unambiguous | joined_on, request.text
+        )
+        tables = [sheet.read_request(keyed, orders) for sheet in self._sheets]
         table = _stacked(tables, self.source) if several else tables[0]
         table = replace(table, notes=(*self._notes, *table.notes))
         if {"eye", "date", "time"} <= set(table.frame):
             table = _merged(table, keys)
-        columns = tuple(column for column in table.columns if column.name in required | optional)
+        columns = tuple(column for column in table.columns if column.name in request.wanted)
         return replace(table, frame=table.frame[[column.name for column in columns]], columns=columns)
 
 

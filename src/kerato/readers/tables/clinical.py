@@ -1,0 +1,204 @@
+"""The --clinical table: what no scan holds, found by the scan's file name or by patient, eye and date."""
+
+import datetime
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
+from os import PathLike
+from typing import Any
+
+from kerato.domain.device import Device
+from kerato.domain.errors import KeratoError, Note, located
+from kerato.domain.eye import Eye, Sex
+from kerato.domain.table import Table, TableOptions
+from kerato.domain.visit import Clinical, Visit
+from kerato.readers.tables import Source, open_table
+from kerato.readers.tables.records import CLINICAL_COLUMNS, clinical_rows, measures_of, unclear_diagnoses, values_of
+
+_IDENTITY = ("patient", "eye", "date", "time", "device", "birth_date", "sex")
+_OF_THE_PATIENT = ("birth_date", "sex")
+# The rest of a tomographer's measures come from the scan, never from this table.
+_MEASURES = (
+    *("age_years", "cdva_decimal", "udva_decimal", "lens_acuity_decimal"),
+    *("sphere_d", "cylinder_d", "spherical_equivalent_d", "refraction_axis_deg", "endothelial_cells_per_mm2"),
+)
+_FILE_ENDING = re.compile(r"([_.-](ele|cur|pac))?(\.(csv|txt|xyz))?$")
+
+
+@dataclass(frozen=True)
+class ClinicalRecord:
+    patient: str | None = None
+    eye: Eye | None = None
+    date: datetime.date | None = None
+    time: datetime.time | None = None
+    device: Device | None = None
+    birth_date: datetime.date | None = None
+    sex: Sex | None = None
+    measures: Mapping[str, float] = field(default_factory=dict)
+    clinical: Clinical = field(default_factory=Clinical)
+    labels: Mapping[str, str | float] = field(default_factory=dict)  # the diagnosis and the table's own columns
+
+
+@dataclass(frozen=True)
+class _Row:
+    number: int
+    path: tuple[str, ...]
+    record: ClinicalRecord
+
+
+class ClinicalTable:
+    """A row that leaves the eye or the date empty holds for both eyes, or for every date."""
+
+    def __init__(self, table: Table) -> None:
+        frame = table.frame
+        self._table = table
+        self.account = replace(table, notes=(*table.notes, *unclear_diagnoses(frame))).account
+        own = [column.name for column in table.columns if not column.known or column.name == "diagnosis"]
+        columns = {name: values_of(frame, name) for name in own}
+        labels = [
+            {name: cells[at] for name, cells in columns.items() if cells[at] is not None} for at in range(len(frame))
+        ]
+        identities = (values_of(frame, name) for name in _IDENTITY)
+        records = map(ClinicalRecord, *identities, measures_of(frame), clinical_rows(frame), labels)
+        self._rows = list(map(_Row, frame.index.tolist(), map(_path, values_of(frame, "file")), records))
+        self._by_file: dict[str, list[_Row]] = {}
+        self._by_patient: dict[str | None, list[_Row]] = {}
+        for row in self._rows:
+            if row.path:
+                self._by_file.setdefault(row.path[-1], []).append(row)
+            if row.record.patient:
+                self._by_patient.setdefault(row.record.patient, []).append(row)
+        self._used: set[int] = set()
+
+    def lookup(
+        self,
+        files: Iterable[str | PathLike[str]] = (),
+        patient: str | None = None,
+        eye: Eye | None = None,
+        date: datetime.date | None = None,
+    ) -> ClinicalRecord | None:
+        """All that the table says of one scan. It may contradict neither the scan nor itself."""
+        named = self._named(list(map(_path, files)))
+        scan: dict[str, Any] = {"patient": patient, "eye": eye, "date": date}
+        for row in named:
+            for key, known in scan.items():
+                stated = getattr(row.record, key)
+                if None not in (known, stated) and known != stated:
+                    problem = f"it gives this scan's {key} as {stated}, but the scan or another row says {known}"
+                    raise KeratoError(located(problem, file=self._table.place(row.number), remedy="Correct the row."))
+                scan[key] = known or stated
+        theirs = self._by_patient.get(scan["patient"], [])
+        fitting = [
+            row
+            for row in theirs
+            if not row.path and row.record.eye in (None, scan["eye"]) and row.record.date in (None, scan["date"])
+        ]
+        rows = [*named, *fitting]
+        self._used.update(row.number for row in rows)
+        lasting = [replace(row, record=_lasting(row.record, scan["eye"], scan["date"])) for row in theirs]
+        if not rows and not lasting:
+            return None
+        record = self._merged(rows)
+        return _filled(record, self._history(lasting))
+
+    def apply(self, visit: Visit) -> Visit:
+        """The visit, with what it lacks filled in from the table."""
+        record = self.lookup([visit.source] if self._by_file else (), visit.patient, visit.eye, visit.date)
+        if record is None:
+            return visit
+        return replace(
+            visit,
+            patient=visit.patient or record.patient,
+            birth_date=visit.birth_date or record.birth_date,
+            sex=visit.sex or record.sex,
+            measures={**record.measures, **visit.measures},
+            clinical=replace(record.clinical, **dict(_known(visit.clinical))),
+        )
+
+    def unmatched(self) -> list[Note]:
+        """Call after the lookups."""
+        rows = [str(row.number) for row in self._rows if row.number not in self._used]
+        listed = ", ".join(rows[:20]) + (f" and {len(rows) - 20:,} more" if len(rows) > 20 else "")
+        text = f"{self._table.source}: no scan matches row{'s' * (len(rows) > 1)} {listed}. Check the names and dates."
+        return [Note("clinical_rows_unmatched", text)] if rows else []
+
+    def _named(self, paths: Sequence[tuple[str, ...]]) -> list[_Row]:
+        rows = {
+            row.number: row
+            for path in filter(None, paths)
+            for row in self._by_file.get(path[-1], ())
+            if all(ours == theirs for ours, theirs in zip(reversed(path), reversed(row.path), strict=False))
+        }
+        return list(rows.values())
+
+    def _merged(self, rows: Sequence[_Row]) -> ClinicalRecord:
+        def agreed(parts: Iterable[Iterable[tuple[str, Any]]]) -> dict[str, Any]:
+            first: dict[str, tuple[Any, int]] = {}
+            for row, facts in zip(rows, parts, strict=True):
+                for name, value in facts:
+                    if (earlier := first.setdefault(name, (value, row.number)))[0] != value:
+                        problem = f"rows {earlier[1]} and {row.number} fit the same scan, but differ in {name}"
+                        remedy = "Correct one, or tell them apart by eye and date."
+                        raise KeratoError(located(problem, file=self._table.source, remedy=remedy))
+            return {name: value for name, (value, _) in first.items()}
+
+        records = [row.record for row in rows]
+        return ClinicalRecord(
+            **agreed([(name, value) for name, value in _known(record) if name in _IDENTITY] for record in records),
+            measures=agreed(record.measures.items() for record in records),
+            clinical=Clinical(**agreed(_known(record.clinical) for record in records)),
+            labels={name: value for record in reversed(records) for name, value in record.labels.items()},
+        )
+
+    def _history(self, rows: Sequence[_Row]) -> ClinicalRecord:
+        """Who the patient is, on which all rows must agree, and the eye's latest treatments."""
+        person = self._merged([replace(row, record=replace(row.record, clinical=Clinical())) for row in rows])
+        treatments = sorted(
+            (row.record.clinical for row in rows),
+            key=lambda clinical: clinical.surgery_date or clinical.cxl_date or datetime.date.min,
+        )
+        return replace(person, clinical=Clinical(**{name: value for one in treatments for name, value in _known(one)}))
+
+
+def read_clinical(source: Source, options: TableOptions | None = None, *, secondary: bool = False) -> ClinicalTable:
+    sheet = open_table(source, options, secondary=secondary)
+    if not {"file", "patient"} & set(sheet.names):
+        problem = "there is no `file` or `patient` column by which to find the scans"
+        remedy = "If one has another header, give --column HEADER=file or --column HEADER=patient."
+        raise KeratoError(located(problem, file=sheet.source, remedy=remedy))
+    # A bad cell is read as missing, so that a mistyped acuity cannot hide the surgery in the same row.
+    keys = [name for name in ("file", "patient", "eye", "date") if name in sheet.names]
+    stated = {column.name for column in sheet.columns if column.header}
+    facts = [name for name in (*_IDENTITY, *CLINICAL_COLUMNS, *_MEASURES) if name in stated and name not in keys]
+    own = [column.name for column in sheet.columns if not column.known]
+    return ClinicalTable(sheet.read(keys, [*facts, *own], unambiguous=[*keys, *facts]))
+
+
+def _path(file: str | PathLike[str] | None) -> tuple[str, ...]:
+    """The three files of a Pentacam exam, with or without their endings, are one name."""
+    parts = re.split(r"[\\/]", _FILE_ENDING.sub("", str(file or "").casefold(), count=1))
+    return tuple(part for part in parts if part not in ("", ".", ".."))
+
+
+def _known(record: Any) -> Iterator[tuple[str, Any]]:
+    return ((part.name, value) for part in fields(record) if (value := getattr(record, part.name)) is not None)
+
+
+def _lasting(record: ClinicalRecord, eye: Eye | None, date: datetime.date | None) -> ClinicalRecord:
+    """What a row about another day still says of this scan."""
+    was, kept = record.clinical, {}
+    if record.eye in (None, eye):
+        earlier = record.date is not None and date is not None and record.date <= date
+        if was.cxl_date or (was.cxl and earlier):
+            kept |= {"cxl_date": was.cxl_date} if was.cxl_date else {"cxl": True}
+        if was.surgery and (was.surgery_date or earlier):
+            kept |= {"surgery": was.surgery, "surgery_date": was.surgery_date}
+        if was.keratoconus and earlier:
+            kept["keratoconus"] = True
+    return ClinicalRecord(record.patient, birth_date=record.birth_date, sex=record.sex, clinical=Clinical(**kept))
+
+
+def _filled(record: ClinicalRecord, history: ClinicalRecord) -> ClinicalRecord:
+    clinical = replace(history.clinical, **dict(_known(record.clinical)))
+    person = {name: getattr(history, name) for name in ("patient", *_OF_THE_PATIENT) if getattr(record, name) is None}
+    return replace(record, clinical=clinical, **person)
