@@ -50,6 +50,10 @@ class Treatment:
     dated: bool = True  # if not, `date` is the first visit that mentions it: the latest it can have been
 
     @property
+    def is_surgery(self) -> bool:
+        return self.kind != CROSS_LINKING
+
+    @property
     def settled_on(self) -> datetime.date:
         return add_months(self.date, SETTLING_MONTHS)
 

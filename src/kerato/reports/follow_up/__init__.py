@@ -1,0 +1,1 @@
+"""The follow-up report, and the parts of it that the patient's page shows too."""
