@@ -1,0 +1,141 @@
+"""The model file: versioned plain data that proves itself on loading."""
+
+import json
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from pydantic import Field, ValidationError, model_validator
+
+from kerato.domain.errors import KeratoError, located
+from kerato.models.card import Card
+from kerato.models.checks import CheckCase, check_cases, replay
+from kerato.models.inputs import Input, column_names
+from kerato.models.ordinal import OrdinalParameters
+from kerato.models.parameters import Parameters
+from kerato.models.part import Name, Plain
+from kerato.models.risk import RiskParameters
+from kerato.readers.text import decode
+
+FORMAT = "kerato-model"
+FORMAT_VERSION = 1
+LARGEST_BYTES = 64 * 2**20
+MOST_LEVELS = 20
+MOST_INPUTS = 2000
+BUILTIN_FOLDER = Path(__file__).with_name("builtin")
+
+
+class Model(Plain):
+    format: Literal["kerato-model"]
+    format_version: Literal[1]
+    name: Name
+    card: Card
+    levels: tuple[Name, ...] = Field(min_length=2, max_length=MOST_LEVELS)  # healthy or stable first
+    inputs: tuple[Input, ...] = Field(max_length=MOST_INPUTS)
+    parameters: Annotated[OrdinalParameters | RiskParameters, Field(discriminator="kind")]
+    checks: tuple[CheckCase, ...] = Field(min_length=1, max_length=100)
+
+    @model_validator(mode="after")
+    def _sound(self) -> Self:
+        for what, names in (("levels", self.levels), ("inputs", [term.name for term in self.inputs])):
+            if len(set(names)) < len(names):
+                raise ValueError(f"two {what} have the same name")
+        self.parameters.check(self.inputs, len(self.levels))
+        if self.parameters.holds_patient_data and not self.card.holds_patient_data:
+            raise ValueError("the parameters hold training rows, but the card does not say holds_patient_data")
+        replay(self.checks, self.parameters, self.inputs, len(self.levels))
+        return self
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return column_names(self.inputs)
+
+    @property
+    def is_risk(self) -> bool:
+        return isinstance(self.parameters, RiskParameters)
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        """Bare probabilities from model columns. `scoring` applies the rules on who may be scored."""
+        return self.parameters.probabilities(X, self.inputs)
+
+
+def new_model(name: str, card: Card, levels: Sequence[str], inputs: Sequence[Input], parameters: Parameters) -> Model:
+    parameters.check(inputs, len(levels))
+    fields = {"name": name, "card": card, "levels": levels, "inputs": inputs, "parameters": parameters}
+    return _validated({"format_version": FORMAT_VERSION, **fields, "checks": check_cases(parameters, inputs)}, name)
+
+
+def builtin_names() -> list[str]:
+    return sorted(path.stem for path in BUILTIN_FOLDER.glob("*.json"))
+
+
+def load_model(source: "str | Path | Model") -> Model:
+    """A model from its file, a study's folder or a built-in model's name."""
+    if isinstance(source, Model):
+        return source
+    path = Path(source)
+    if (name := str(source).casefold()) in builtin_names() and not path.is_file():
+        return _builtin(name)
+    if path.is_dir():
+        path /= "model.json"
+    try:
+        with path.open("rb") as file:
+            return parse_model(file.read(LARGEST_BYTES + 1), str(path))
+    except OSError as error:
+        remedy = f"Give a model file, or a built-in model: {', '.join(builtin_names())}."
+        raise KeratoError(located(error.strerror or "It cannot be read", file=path, remedy=remedy)) from error
+
+
+def parse_model(content: bytes, source: str) -> Model:
+    if len(content) > LARGEST_BYTES:
+        raise KeratoError(located(f"A model file may be at most {LARGEST_BYTES // 2**20} MB", file=source))
+    remedy = "Give the model.json that a study wrote."
+    text = decode(content, source)
+    try:
+        data = json.loads(text, object_pairs_hook=_without_repeats)
+    except (ValueError, RecursionError) as error:
+        raise KeratoError(located(f"It is not valid JSON: {error}", file=source, remedy=remedy)) from error
+    if not isinstance(data, dict) or data.get("format") != FORMAT:
+        raise KeratoError(located("It is not a Kerato model file", file=source, remedy=remedy))
+    if isinstance(version := data.get("format_version"), int) and version > FORMAT_VERSION:
+        problem = f"It is in model format {version}, and this Kerato reads format {FORMAT_VERSION}"
+        raise KeratoError(located(problem, file=source, remedy="Upgrade Kerato."))
+    return _validated(data, source)
+
+
+def model_text(model: Model) -> str:
+    """JSON that a person can read, but for a risk model's arrays, which would fill a line for each number."""
+    parts = [
+        f'  "{key}": '
+        + json.dumps(value, indent=None if key == "parameters" and model.is_risk else 2).replace("\n", "\n  ")
+        for key, value in model.model_dump(mode="json", exclude_none=True).items()
+    ]
+    return "{\n" + ",\n".join(parts) + "\n}\n"
+
+
+@cache
+def _builtin(name: str) -> Model:
+    return parse_model((BUILTIN_FOLDER / f"{name}.json").read_bytes(), name)
+
+
+def _validated(data: dict[str, Any], source: str) -> Model:
+    try:
+        with np.errstate(all="ignore"):  # absurd parameters fail their check cases
+            return Model.model_validate({"format": FORMAT, **data})
+    except ValidationError as error:
+        first = error.errors(include_url=False, include_input=False)[0]
+        place = ".".join(map(str, first["loc"]))[:200]
+        fault = first["msg"].removeprefix("Value error, ")
+        problem = f"The model is refused: {f'at {place}, ' if place else ''}{fault[0].lower()}{fault[1:]}"
+        raise KeratoError(located(problem, file=source, remedy="Correct it, or use an unchanged copy.")) from error
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in found:
+            raise ValueError(f"the key '{key[:60]}' stands twice")
+        found[key] = value
+    return found

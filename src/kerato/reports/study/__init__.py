@@ -1,0 +1,1 @@
+"""What the staging, progression and validation reports share."""

@@ -1,0 +1,51 @@
+"""A study's folder: the model, the report, the results, and each table and figure as a file."""
+
+from pathlib import Path
+from typing import Any
+
+from kerato.domain.errors import KeratoError
+from kerato.domain.files import refuse_overwrite, write_folder
+from kerato.domain.plain import to_json_text
+from kerato.models.file import Model, model_text
+from kerato.reports.picture import Picture
+from kerato.reports.spreadsheet import csv_bytes
+from kerato.reports.study.document import Chart, Report, Sheet
+
+FIGURE_FORMATS = ("svg", "png", "none")
+_ONE_PICTURE = b'#set page(width: auto, height: auto, margin: 0pt)\n#image(bytes(sys.inputs.svg), format: "svg")'
+
+
+def check_outputs(out: Path, figures: str, *, force: bool) -> None:
+    """Call before the work starts."""
+    if figures.casefold() not in FIGURE_FORMATS:
+        raise KeratoError(f"--figures is '{figures}'. Give {', '.join(FIGURE_FORMATS)}.")
+    if out.is_file():
+        raise KeratoError(f"{out} is a file. --out names a folder.")
+    refuse_overwrite(out, force=force)
+
+
+def write_study(out: Path, report: Report, results: Any, model: Model, *, figures: str = "svg") -> None:
+    contents: dict[str, str | bytes] = {
+        "model.json": model_text(model),
+        "results.json": to_json_text(results),
+        "report.html": report.html(),
+    }
+    suffix = figures.casefold()
+    for block in report.blocks:
+        if isinstance(block, Sheet) and block.name:
+            name, content = f"{block.name}.csv", csv_bytes(block.exported() or [dict.fromkeys(block.header)])
+        elif isinstance(block, Chart) and suffix != "none":
+            name = f"figures/{block.name}.{suffix}"
+            content = _png(block.picture) if suffix == "png" else block.picture.svg.encode()
+        else:
+            continue
+        if name in contents:
+            raise ValueError(f"Two parts of the report are named {name}.")
+        contents[name] = content
+    write_folder(out, contents)
+
+
+def _png(picture: Picture) -> bytes:
+    import typst
+
+    return typst.compile(_ONE_PICTURE, format="png", ppi=300, sys_inputs={"svg": picture.svg}, ignore_system_fonts=True)

@@ -1,0 +1,89 @@
+"""Reading a study's table, and building its cohort."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from kerato.domain.device import parse_device
+from kerato.domain.errors import KeratoError
+from kerato.domain.table import Table, TableOptions
+from kerato.models.rules import missing_inputs
+from kerato.models.tables import CONTEXT, GUARDS, RISK_GUARDS, table_eyes
+from kerato.readers.tables import open_table
+from kerato.studies.cohort.outcome import listed, match_levels, two_levels
+from kerato.studies.cohort.predictors import Predictors, Vetting, are_named, choose, is_category, unused_note
+from kerato.studies.cohort.result import Cohort, with_ranges
+from kerato.studies.cohort.rows import Rows, patient_column
+
+if TYPE_CHECKING:
+    from kerato.readers.tables import Source
+
+# An unnamed predictor with more gaps than this is dropped, since it would cost too many eyes or be mostly invented.
+MOST_MISSING_COMPLETE = 0.2
+MOST_MISSING_IMPUTED = 0.5
+
+
+def read_for_study(
+    source: "Source",
+    options: TableOptions | None = None,
+    *,
+    outcome: str,
+    patient: str | None = None,
+    predictors: Predictors = None,
+    for_risk: bool = False,
+) -> Table:
+    """Read the columns that the study needs, so that faults in the others cost nothing."""
+    sheet = open_table(source, options)
+    text = list(filter(None, [sheet.resolve(outcome), patient_column(sheet.columns, patient, sheet.source)]))
+    names = choose(sheet.columns, predictors, text, sheet.source)
+    use = [*names, *(name for name in (*GUARDS, *(RISK_GUARDS if for_risk else ())) if name in sheet.names)]
+    table = sheet.read(use=use, optional=[name for name in CONTEXT if name not in use], text=text)
+    return replace(table, notes=(*table.notes, *unused_note(sheet.columns, [*names, *text], predictors)))
+
+
+def build_cohort(
+    table: Table,
+    *,
+    outcome: str,
+    device: str,
+    levels: str | Sequence[str] | None = None,
+    positive: str | None = None,
+    patient: str | None = None,
+    predictors: Predictors = None,
+    impute: bool = False,
+) -> Cohort:
+    """Give `levels`, lowest first, for stages, or `positive` for progression, which takes untreated eyes only.
+
+    Rows with a missing predictor are left out, unless the study will `impute` it.
+    """
+    device, outcome = parse_device(device), table.resolve(outcome)
+    patient = patient_column(table.columns, patient, table.source)
+    if patient == outcome:
+        raise KeratoError(f"'{outcome}' cannot be both the outcome and the patient column.")
+    names = choose(table.columns, predictors, [outcome, patient or ""], table.source)
+    texts = [name for name in names if is_category(table.frame[name])]
+    eyes = table_eyes(
+        table, device, numbers=[name for name in names if name not in texts], texts=texts, outcome=outcome
+    )
+
+    rows = Rows(table, eyes, device, outcome, patient)
+    rows.leave_out_ineligible(for_risk=positive is not None)
+    if positive is not None:
+        levels = two_levels(rows.labels, str(positive), table.source, outcome)
+    matched = match_levels(rows.labels, listed(levels or ()), table.source, outcome)
+    rows.leave_out(matched.faults.items())
+
+    vetting = Vetting(table.source, are_named(predictors))
+    inputs = vetting.inputs(names, eyes, rows.kept, MOST_MISSING_IMPUTED if impute else MOST_MISSING_COMPLETE)
+    if not impute:
+        rows.leave_out(missing_inputs(inputs, eyes, eyes.matrix(inputs)))
+        # A predictor may have varied only among the rows that have just gone.
+        inputs = vetting.inputs([term.name for term in inputs], eyes, rows.kept, 0)
+        inputs = vetting.independent(inputs, eyes.matrix(inputs)[rows.kept])
+    vetting.remarks(inputs, eyes, rows.kept)
+    X = eyes.matrix(inputs)[rows.kept]
+    cohort = rows.cohort(matched, with_ranges(inputs, X), X, vetting.notes)
+    for level, count in cohort.counts.items():
+        if not count:
+            raise KeratoError(f"{table.source}: no eye is left in the level '{level}'. {cohort.account.sentence}")
+    return cohort

@@ -1,0 +1,107 @@
+"""Which rows of a table a study or a validation may use."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from kerato.domain.device import device_label
+from kerato.domain.errors import KeratoError, Note
+from kerato.domain.table import Column, Table, find_column, resolve_column
+from kerato.models.eyes import Eyes
+from kerato.models.inputs import Input
+from kerato.models.rules import clinical_refusal
+from kerato.models.tables import text_column
+from kerato.studies.cohort.account import Account, LeftOut
+from kerato.studies.cohort.outcome import Outcome
+from kerato.studies.cohort.result import Cohort
+
+
+def patient_column(columns: Sequence[Column], patient: str | None, source: str) -> str | None:
+    if patient is not None:
+        return None if patient.strip().casefold() == "none" else resolve_column(columns, patient, source)
+    if find_column(columns, "patient") is None:
+        raise KeratoError(
+            f"{source} has no patient column. Two eyes of one patient must stay together when a model is tested. "
+            "Name the column with --patient COL, or give --patient none if every row is a different person."
+        )
+    return "patient"
+
+
+@dataclass
+class Rows:
+    """The usable rows of a table, whittled down. A row keeps the first reason that it is given."""
+
+    table: Table
+    eyes: Eyes
+    device: str
+    outcome: str
+    patient: str | None
+    faults: dict[int, Note] = field(default_factory=dict)
+
+    @property
+    def kept(self) -> np.ndarray:
+        return np.delete(np.arange(len(self.eyes)), list(self.faults))
+
+    @property
+    def labels(self) -> np.ndarray:
+        return text_column(self.table.frame, self.outcome)
+
+    def leave_out(self, faults: Iterable[tuple[int, Note | None]]) -> None:
+        for place, note in faults:
+            if note:
+                self.faults.setdefault(place, note)
+        if len(self.faults) == len(self.eyes):
+            left_out = self._account(0).left_out
+            first = f" Row {left_out[0].row}: {left_out[0].reason}" if left_out else ""
+            raise KeratoError(f"{self.table.source} has no row that can be used. {self._account(0).sentence}{first}")
+
+    def leave_out_ineligible(self, for_risk: bool) -> None:
+        self.leave_out(
+            (place, Note("other_device", f"It was measured on {device_label(device)}, and devices are never pooled."))
+            for place, device in enumerate(self.eyes.device)
+            if device != self.device
+        )
+        if self.patient:
+            nameless = np.flatnonzero(self.table.frame[self.patient].isna()).tolist()
+            self.leave_out((place, Note("no_patient", "It has no patient id.")) for place in nameless)
+        self.leave_out(enumerate(clinical_refusal(facts, for_risk) for facts in self.eyes.clinical))
+
+    def cohort(self, outcome: Outcome, inputs: tuple[Input, ...], X: np.ndarray, notes: Sequence[Note]) -> Cohort:
+        """`X` holds the kept rows."""
+        kept = self.kept
+        frame = self.table.frame.iloc[kept]
+        patients = pd.factorize(frame[self.patient])[0] if self.patient else np.arange(len(kept))
+        return Cohort(
+            source=Path(self.table.source).name,
+            device=self.device,
+            simulated=bool(self.eyes.simulated[kept].any()),
+            outcome=self.outcome,
+            levels=outcome.levels,
+            inputs=inputs,
+            X=X,
+            y=outcome.y[kept],
+            patients=patients,
+            frame=frame,
+            account=self._account(int(patients.max()) + 1),
+            reading=self.table.account,
+            notes=(*outcome.notes, *self._repeats(frame), *notes),
+        )
+
+    def _account(self, patients: int) -> Account:
+        numbers = self.table.frame.index.tolist()
+        left_out = [LeftOut(row, "unreadable_row", text) for row, text in self.table.reasons().items()]
+        left_out += [LeftOut(numbers[place], note.code, note.text) for place, note in self.faults.items()]
+        used = len(numbers) - len(self.faults)
+        return Account(len(self.table.rows), used, patients, tuple(sorted(left_out, key=lambda each: each.row)))
+
+    def _repeats(self, frame: pd.DataFrame) -> list[Note]:
+        if self.patient is None:
+            if "patient" in frame and frame["patient"].dropna().duplicated().any():
+                text = "Patient ids repeat, but --patient none treats each row as a different person."
+                return [Note("patients_ignored", f"{text} The results will look better than they are.")]
+        elif "eye" in frame and (count := frame[[self.patient, "eye"]].dropna().duplicated().sum()):
+            return [Note("repeated_eyes", f"{count} rows repeat an eye. They are used, and stay with their patient.")]
+        return []
