@@ -1,0 +1,191 @@
+"""`kerato analyze`."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from kerato.assessment.scans import Assessment, Failure, ScanFacts, assess_exams
+from kerato.domain.acuity import DECIMAL, from_logmar, parse_acuity
+from kerato.domain.device import parse_device
+from kerato.domain.errors import KeratoError, Note, located
+from kerato.domain.eye import parse_eye, parse_sex
+from kerato.domain.files import refuse_overwrite, write_whole
+from kerato.domain.progress import Progress, no_progress
+from kerato.domain.scan import TRUTH_FILE
+from kerato.domain.table import TableAccount, TableOptions
+from kerato.geometry import COMPUTED_NAMES, solid_mesh
+from kerato.readers.scans import Exam, find_exams, is_scan
+
+if TYPE_CHECKING:
+    from kerato.models.file import Model
+    from kerato.readers.tables.clinical import ClinicalTable
+
+MOST_IN_REPORT = 40
+_SUFFIXES = {"report": (".html", ".pdf"), "mesh": (".stl", ".obj", ".ply", ".glb", ".off"), "table": (".csv", ".xlsx")}
+Place = str | PathLike[str]
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """Indexes and iterates as its assessments do."""
+
+    assessments: tuple[Assessment, ...]
+    failures: tuple[Failure, ...] = ()
+    notes: tuple[Note, ...] = ()
+    clinical_account: TableAccount | None = None
+
+    def __iter__(self) -> Iterator[Assessment]:
+        return iter(self.assessments)
+
+    def __len__(self) -> int:
+        return len(self.assessments)
+
+    def __getitem__(self, index: int) -> Assessment:
+        return self.assessments[index]
+
+    def to_json(self) -> tuple[Assessment, ...]:
+        return self.assessments
+
+
+def analyze(
+    paths: Place | Iterable[Place],
+    *,
+    eye: str | None = None,
+    device: str | None = None,
+    age: float | None = None,
+    sex: str | None = None,
+    cdva: str | float | None = None,
+    logmar: float | None = None,
+    clinical: Place | None = None,
+    model: Place | Iterable[Place] = (),
+    report: Place | None = None,
+    mesh: Place | None = None,
+    table: Place | None = None,
+    table_options: TableOptions | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    force: bool = False,
+    progress: Progress = no_progress,
+) -> Analysis:
+    """Measure, screen, grade and score the scans in files and folders.
+
+    A file that fails is listed in `failures`, and the rest go on. If none succeeds, a KeratoError is raised.
+    """
+    named = _paths(paths)
+    wanted = {"report": report, "mesh": mesh, "table": table}
+    outputs = {option: Path(path) for option, path in wanted.items() if path is not None}
+    for option, path in outputs.items():
+        if path.suffix.lower() not in _SUFFIXES[option]:
+            raise KeratoError(f"--{option} is '{path}'. Its name must end in {' or '.join(_SUFFIXES[option])}.")
+    refuse_overwrite(*outputs.values(), force=force)
+    facts = _facts(eye, device, age, sex, cdva, logmar)
+    exams, strays, notes = _gather(named, _paths(clinical or ()), list(outputs.values()))
+
+    of_one = {"eye": eye, "age": age, "sex": sex, "cdva": cdva, "logmar": logmar, "mesh": mesh}
+    if len(exams) > 1 and (given := [f"--{option}" for option, value in of_one.items() if value is not None]):
+        raise KeratoError(
+            f"{' and '.join(given)} can describe one eye only, and {len(exams)} scans were found. "
+            "Name one scan, or give each eye's details in a --clinical table."
+        )
+    if report is not None and len(exams) > MOST_IN_REPORT:
+        raise KeratoError(f"A report holds up to {MOST_IN_REPORT} scans, and {len(exams)} were found. Use --table.")
+
+    book = None if clinical is None else _clinical_table(Path(clinical), table_options)
+    batch = assess_exams(
+        exams + strays,
+        facts=facts,
+        clinical_table=book,
+        models=[_model(path) for path in _paths(model)],
+        date_order=table_options.date_order if table_options else None,
+        keep_cornea=len(exams) <= MOST_IN_REPORT,
+        jobs=jobs,
+        scheduler=scheduler,
+        progress=progress,
+    )
+    if not batch.assessments:
+        reasons = [failure.text for failure in batch.failures] or [
+            f"No scan was found in {', '.join(map(str, named))}."
+        ]
+        raise KeratoError("\n".join([*reasons, *(note.text for note in notes)]))
+    _write(batch.assessments, outputs)
+    if book is not None:
+        notes += _table_notes(book)
+    return Analysis(batch.assessments, batch.failures, tuple(notes), book and book.account)
+
+
+def _paths(given: Place | Iterable[Place]) -> list[Path]:
+    return [Path(given)] if isinstance(given, str | PathLike) else [Path(path) for path in given]
+
+
+def _facts(
+    eye: str | None, device: str | None, age: float | None, sex: str | None, cdva: object, logmar: float | None
+) -> ScanFacts:
+    if cdva is not None and logmar is not None:
+        raise KeratoError("--cdva and --logmar both give the acuity. Keep one.")
+    measures = {} if age is None else {"age_years": float(age)}
+    if cdva is not None:
+        measures["cdva_decimal"] = parse_acuity(str(cdva), DECIMAL)
+    elif logmar is not None:
+        measures["cdva_decimal"] = from_logmar(logmar)
+    return ScanFacts(
+        eye=None if eye is None else parse_eye(eye),
+        device=None if device is None else parse_device(device),
+        sex=None if sex is None else parse_sex(sex),
+        measures=measures,
+    )
+
+
+def _gather(named: list[Path], tables: list[Path], outputs: list[Path]) -> tuple[list[Exam], list[Exam], list[Note]]:
+    """The scans; the files that should have been scans, which fail with their own reason; a note for each other file."""
+    found = find_exams(named)
+    for path in outputs:
+        if path.resolve() in map(Path.resolve, tables) or is_scan(path):
+            raise KeratoError(located("this output would replace an input", file=path, remedy="Choose another name."))
+    ours, outright = {path.resolve() for path in tables + outputs}, set(named)
+    strays, notes = [], []
+    for path in map(Path, map(str, found.others)):
+        if path.resolve() in ours:
+            continue
+        if path in outright or (path.suffix.lower() == ".csv" and path.name[0] != "." and path.name != TRUTH_FILE):
+            strays.append(Exam(str(path), (path,)))
+        else:
+            notes.append(Note("not_a_scan", f"{path} is not a scan, and was passed over."))
+    return list(found.exams), strays, notes
+
+
+def _clinical_table(path: Path, options: TableOptions | None) -> "ClinicalTable":
+    from kerato.readers.tables.clinical import read_clinical
+
+    return read_clinical(path, options)
+
+
+def _table_notes(book: "ClinicalTable") -> list[Note]:
+    unused = [column.header for column in book.account.columns if column.name in COMPUTED_NAMES]
+    text = f"Not taken from the clinical table, because the scans give them: {', '.join(unused)}."
+    return [*book.unmatched(), *([Note("columns_not_used", text)] if unused else [])]
+
+
+def _model(path: Path) -> "Model":
+    from kerato.models.file import load_model
+
+    return load_model(str(path))
+
+
+def _write(assessments: Sequence[Assessment], outputs: dict[str, Path]) -> None:
+    """Each output loads its own libraries, and only when it is asked for."""
+    if (path := outputs.get("mesh")) and (cornea := assessments[0].cornea):
+        try:
+            solid = solid_mesh(cornea)
+        except KeratoError as error:
+            raise KeratoError(located(f"no mesh can be made. {error}", file=assessments[0].source)) from None
+        write_whole(path, solid.export(file_type=path.suffix[1:].lower()))
+    if path := outputs.get("report"):
+        from kerato.reports.eye.report import html_report, pdf_report
+
+        write_whole(path, (pdf_report if path.suffix.lower() == ".pdf" else html_report)(assessments))
+    if path := outputs.get("table"):
+        from kerato.reports.spreadsheet import write_table
+
+        write_table(path, [assessment.to_row() for assessment in assessments])

@@ -1,0 +1,80 @@
+"""From a measured scan and the facts about it to signs, grades and scores."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from kerato.assessment.scans.facts import ScanFacts
+from kerato.assessment.scans.measured import Measured, measure_scan
+from kerato.assessment.scans.result import Assessment, best_measures
+from kerato.clinical.grades import grade, has_keratoconus
+from kerato.clinical.screening import as_of, screen
+from kerato.domain.errors import KeratoError, located
+from kerato.domain.scan import Scan
+
+if TYPE_CHECKING:
+    from kerato.models.file import Model
+    from kerato.models.score import Score
+
+NO_FACTS = ScanFacts()
+
+
+def assess(scan: Scan, facts: ScanFacts = NO_FACTS, models: Sequence["Model"] = ()) -> Assessment:
+    return judge(measure_scan(scan, facts.eye, keep_cornea=True), facts, models)
+
+
+def judge(measured: Measured, given: ScanFacts, models: Sequence["Model"]) -> Assessment:
+    scan = measured.details
+    facts = ScanFacts.of(scan).joined(given, scan.source)
+    if facts.eye is None:
+        remedy = "Give --eye OD or OS, or name the file in a --clinical table."
+        raise KeratoError(located("the export does not say which eye this is", file=scan.source, remedy=remedy))
+    # A table's Kmax may be of another exam, so nothing given replaces what the scan itself shows.
+    extra = {name: value for name, value in facts.measures.items() if name not in measured.computed}
+    measures, then = best_measures(measured.computed, scan.stated, extra), as_of(facts.clinical, facts.date)
+    assessment = Assessment(
+        source=scan.source,
+        files=scan.files,
+        patient=facts.patient,
+        identity=replace(scan.identity, birth_date=facts.birth_date),
+        sex=facts.sex,
+        date=facts.date,
+        time=facts.time,
+        device=scan.device,
+        eye=facts.eye,
+        simulated=scan.simulated,
+        flagged=scan.flagged,
+        quality=scan.quality,
+        computed=measured.computed,
+        stated=scan.stated,
+        given=extra,
+        missing=measured.missing,
+        coverage=measured.coverage,
+        clinical=facts.clinical,
+        screening=screen(measures, then),
+        grades=grade(measures, then),
+        scores=(),
+        warnings=measured.warnings,
+        cornea=measured.cornea,
+    )
+    return replace(assessment, scores=tuple(_score(model, assessment) for model in models))
+
+
+def shows_keratoconus(assessment: Assessment) -> bool:
+    return has_keratoconus(assessment.measures, as_of(assessment.clinical, assessment.date))
+
+
+def _score(model: "Model", eye: Assessment) -> "Score":
+    from kerato.models.scoring import score_eye
+
+    clinical = replace(eye.clinical, keratoconus=True) if shows_keratoconus(eye) else eye.clinical
+    return score_eye(
+        model,
+        eye.measures,
+        device=eye.device,
+        eye=eye.eye,
+        sex=eye.sex,
+        clinical=clinical,
+        date=eye.date,
+        simulated=eye.simulated,
+    )

@@ -1,0 +1,56 @@
+"""The costly half of an assessment, which needs nothing but the scan and so can run on any core."""
+
+import math
+from array import array
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from kerato.assessment.scans.warnings import scan_warnings
+from kerato.domain.errors import Note
+from kerato.domain.eye import Eye
+from kerato.domain.scan import Scan, ScanDetails
+from kerato.geometry import COMPUTED_NAMES, Cornea, measure, rebuild
+
+_PLACES = {name: place for place, name in enumerate(COMPUTED_NAMES)}
+
+
+class Computed(Mapping[str, float | None]):
+    """A read-only dict of every computed measure, at a tenth of the memory: a batch holds one for each scan."""
+
+    __slots__ = ("_values",)
+
+    def __init__(self, values: Mapping[str, float]) -> None:
+        self._values = array("d", (values.get(name, math.nan) for name in COMPUTED_NAMES))
+
+    def __getitem__(self, name: str) -> float | None:
+        value = self._values[_PLACES[name]]
+        return None if math.isnan(value) else value
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(COMPUTED_NAMES)
+
+    def __len__(self) -> int:
+        return len(COMPUTED_NAMES)
+
+    def __repr__(self) -> str:
+        return repr(dict(self))
+
+
+@dataclass(frozen=True)
+class Measured:
+    details: ScanDetails
+    computed: Computed
+    missing: Mapping[str, Note]
+    coverage: Mapping[str, float | None]
+    warnings: tuple[Note, ...]
+    cornea: Cornea | None
+
+
+def measure_scan(scan: Scan, eye: Eye | None, keep_cornea: bool) -> Measured:
+    cornea = rebuild(scan)
+    values, missing = measure(cornea, scan.eye or eye)
+    coverage = {
+        side: surface and surface.coverage.percent for side, surface in (("front", cornea.front), ("back", cornea.back))
+    }
+    warnings = tuple(scan_warnings(scan, cornea, values, missing))
+    return Measured(scan.details(), Computed(values), missing, coverage, warnings, cornea if keep_cornea else None)

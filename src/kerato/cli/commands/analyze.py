@@ -1,0 +1,83 @@
+"""`kerato analyze`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from kerato.cli.app import Force, Jobs, Json, OptionalDevice, app
+from kerato.cli.console import progress_bar, say
+from kerato.cli.table_options import show_table, with_table_options
+from kerato.domain.plain import to_json_text
+from kerato.domain.table import TableOptions
+
+
+def _option(metavar: str, text: str) -> Any:
+    return typer.Option(metavar=metavar, help=text)
+
+
+@app.command()
+@with_table_options
+def analyze(
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Exported scans, or folders of them.")],
+    json: Json = False,
+    eye: Annotated[str | None, _option("OD|OS", "For one scan whose file does not say.")] = None,
+    device: OptionalDevice = None,
+    age: Annotated[float | None, _option("N", "Age in years, for one scan.")] = None,
+    sex: Annotated[str | None, _option("m|f", "For one scan.")] = None,
+    cdva: Annotated[str | None, _option("VALUE", "Acuity with spectacles: 0.8, 20/40 or 6/9. For one scan.")] = None,
+    logmar: Annotated[float | None, _option("N", "The same acuity as logMAR.")] = None,
+    clinical: Annotated[Path | None, _option("TABLE", "Identity, acuity, diagnosis and surgery for each eye.")] = None,
+    model: Annotated[list[str] | None, _option("FILE", "A model file or built-in name. Repeatable.")] = None,
+    report: Annotated[Path | None, _option("FILE", "Write a report: .html or .pdf.")] = None,
+    mesh: Annotated[Path | None, _option("FILE", "Write one eye's solid: .stl, .obj, .ply, .glb or .off.")] = None,
+    table: Annotated[Path | None, _option("FILE", "Write a row for each scan: .csv or .xlsx.")] = None,
+    jobs: Jobs = None,
+    scheduler: Annotated[str | None, _option("ADDRESS", "Use this Dask cluster, which must see the files.")] = None,
+    force: Force = False,
+    *,
+    table_options: TableOptions,
+) -> None:
+    """Measure, screen and grade eyes from a tomographer's exports."""
+    from kerato.api.analyze import analyze
+
+    with progress_bar("Analysing") as progress:
+        analysis = analyze(
+            paths,
+            eye=eye,
+            device=device,
+            age=age,
+            sex=sex,
+            cdva=cdva,
+            logmar=logmar,
+            clinical=clinical,
+            model=model or (),
+            report=report,
+            mesh=mesh,
+            table=table,
+            table_options=table_options,
+            jobs=jobs,
+            scheduler=scheduler,
+            force=force,
+            progress=progress,
+        )
+    if analysis.clinical_account:
+        show_table(analysis.clinical_account)
+    if json:
+        for at, assessment in enumerate(analysis):  # one at a time, since a large batch makes hundreds of MB
+            sys.stdout.write(("[" if at == 0 else ",\n") + to_json_text(assessment).rstrip())
+        sys.stdout.write("]\n")
+    else:
+        from kerato.cli.scan_summary import show_assessments
+
+        show_assessments(analysis.assessments)
+    for note in analysis.notes:
+        say(note.text)
+    for path in filter(None, (report, mesh, table)):
+        say(f"Wrote {path}")
+    for failure in analysis.failures:
+        say(f"kerato: {failure.text}")
+    if analysis.failures:
+        say(f"{len(analysis):,} analysed, {len(analysis.failures):,} failed.")
+        raise typer.Exit(1)

@@ -1,0 +1,163 @@
+"""Both surfaces of one eye, in the device's frame, with the front vertex at the origin."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from kerato.domain.errors import KeratoError, Note, located
+from kerato.domain.scan import Scan
+from kerato.geometry.coverage import NotMeasurable, resampled
+from kerato.geometry.curvature import vertex_curvature
+from kerato.geometry.fit import fit_surface
+from kerato.geometry.peaks import find_peak
+from kerato.geometry.surface import Surface
+from kerato.geometry.zones import ZONE_RADIUS_MM, lattice
+
+Point = tuple[float, float, float]
+
+_POSSIBLE_RADII_MM = (1.5, 25.0)
+_NO_BACK = Note("no_back_surface", "The export holds no usable back surface.")
+
+
+@dataclass(frozen=True)
+class Segment:
+    front: Point
+    back: Point
+
+    @property
+    def length_um(self) -> float:
+        return 1000 * math.dist(self.front, self.back)
+
+    def foot(self, point: Point) -> Point:
+        """The point of this segment's line that is nearest to `point`."""
+        along = np.subtract(self.back, self.front)
+        return _point(self.front + along * (np.subtract(point, self.front) @ along) / (along @ along))
+
+    def distance_mm(self, point: Point) -> float:
+        return math.dist(point, self.foot(point))
+
+
+@dataclass(frozen=True, eq=False)
+class Cornea:
+    front: Surface
+    back: Surface | None = None
+    epithelium_um: np.ndarray | None = None  # on the coverage raster
+    no_back: Note = _NO_BACK  # why `back` is None
+
+    def surface(self, side: str) -> Surface:
+        if side == "front":
+            return self.front
+        if self.back is None:
+            raise NotMeasurable(self.no_back.text, self.no_back.code)
+        return self.back
+
+    @cached_property
+    def frame(self) -> np.ndarray:
+        """Rows are the solid's x, y and z axes. Its z is the front normal at the vertex."""
+        _, z_x, z_y = self.front.at_vertex[:3]
+        x, y, z = _normals(z_x, z_y)
+        return np.array(
+            [[1 - x * x / (1 + z), -x * y / (1 + z), -x], [-x * y / (1 + z), 1 - y * y / (1 + z), -y], [x, y, z]]
+        )
+
+    @property
+    def axis(self) -> Segment:
+        depth_mm = 0.5 if self.back is None else self.back.at_vertex[0]
+        return Segment((0.0, 0.0, 0.0), _point(self.frame[2] * depth_mm))
+
+    @property
+    def thinnest(self) -> Segment | None:
+        try:
+            return self.shortest_segment
+        except NotMeasurable:
+            return None
+
+    @cached_property
+    def shortest_segment(self) -> Segment:
+        """As `thinnest`, but raises with the reason."""
+        coverages = (self.front.coverage, self.surface("back").coverage)
+        _, x, y = find_peak(lambda x, y: -self.across(x, y)[0], coverages, 1.0, "thinnest point")
+        _, front, back = self.across(np.array(x), np.array(y))
+        return Segment(_point(front), _point(back))
+
+    def across(self, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Thickness in µm along the front normal, and the ends of that line on the front and the back."""
+        z, z_x, z_y = self.front.slopes(x, y)
+        start, normal = np.array([x, y, z]), _normals(z_x, z_y)
+        back = self.surface("back")
+        length_mm = cast(back, start, normal, back.at_vertex[0])
+        return 1000 * length_mm, start, start + length_mm * normal
+
+    def thickness_um(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        """NaN where either end was not measured."""
+        thickness, _, end = self.across(x, y)
+        return np.where(self.front.covers(x, y) & self.surface("back").covers(end[0], end[1]), thickness, np.nan)
+
+    def depth_mm(self, side: str, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        """A surface's height in the solid's frame."""
+        surface = self.surface(side)
+        start = np.outer(self.frame[0], x) + np.outer(self.frame[1], y)
+        return cast(surface, start, self.frame[2], 0.0, steps=2)
+
+
+def cast(surface: Surface, start: np.ndarray, direction: np.ndarray, guess_mm: float, steps: int = 3) -> np.ndarray:
+    """How far each ray runs before it meets the surface, by Newton's method."""
+    length = np.full(start[0].shape, guess_mm)
+    for _ in range(steps):
+        z, z_x, z_y = surface.slopes(start[0] + length * direction[0], start[1] + length * direction[1])
+        closing = np.maximum(direction[2] - z_x * direction[0] - z_y * direction[1], 0.2)
+        # The limits matter only deep inside a gap, where the surface means nothing.
+        length = np.clip(length + (z - start[2] - length * direction[2]) / closing, -5, 5)
+    return length
+
+
+def rebuild(scan: Scan) -> Cornea:
+    """Refuses a scan without a usable front. An unusable back costs only the measures that need it."""
+    try:
+        front = _corneal_surface("front surface", scan, scan.front_mm)
+    except NotMeasurable as fault:
+        raise KeratoError(located(str(fault), file=scan.source, remedy="Repeat the scan or its export.")) from None
+    vertex_mm = front.coefficients[0, 0]
+    epithelium = None if scan.epithelium_um is None else resampled(scan.grid, scan.epithelium_um)
+    cornea = Cornea(_lowered(front, vertex_mm), None, epithelium)
+    if scan.back_mm is None:
+        return cornea
+    try:
+        back = _corneal_surface("back surface", scan, scan.back_mm)
+    except NotMeasurable as fault:
+        return replace(cornea, no_back=fault.note)
+    zone = lattice(ZONE_RADIUS_MM, 0.25)
+    if (back.height(zone.x, zone.y) <= front.height(zone.x, zone.y)).any():
+        problem = "the back surface crosses the front one, which no cornea does"
+        raise KeratoError(located(problem, file=scan.source, remedy="Repeat the scan or its export."))
+    return replace(cornea, back=_lowered(back, vertex_mm))
+
+
+def _corneal_surface(subject: str, scan: Scan, heights_mm: np.ndarray) -> Surface:
+    surface = fit_surface(subject, scan.grid, heights_mm)
+    steepest, flattest = _POSSIBLE_RADII_MM
+    if not 1 / flattest < vertex_curvature(surface) < 1 / steepest:
+        raise NotMeasurable(
+            f"The {subject} is not shaped like a cornea: its central radius is not between {steepest:g} and "
+            f"{flattest:g} mm.",
+            "not_a_cornea",
+        )
+    return surface
+
+
+def _lowered(surface: Surface, by_mm: float) -> Surface:
+    coefficients = surface.coefficients.copy()
+    coefficients[0, 0] -= by_mm
+    return replace(surface, coefficients=coefficients)
+
+
+def _normals(z_x: np.ndarray, z_y: np.ndarray) -> np.ndarray:
+    """Unit vectors that point into the eye."""
+    return np.array([-z_x, -z_y, np.ones_like(z_x)]) / np.sqrt(1 + z_x**2 + z_y**2)
+
+
+def _point(values: np.ndarray) -> Point:
+    x, y, z = map(float, values)
+    return x, y, z

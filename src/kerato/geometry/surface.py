@@ -1,0 +1,69 @@
+"""One corneal surface: a polynomial height over the measured part of a disc."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from kerato.geometry.coverage import Coverage
+
+FIT_RADIUS_MM = 4.5  # beyond the 8 mm zone, because a polynomial's curvature is poorest at its rim
+DEGREE = 18
+
+_DERIVATIVE = np.diag(np.arange(1, DEGREE + 1) / FIT_RADIUS_MM, 1)
+_ORDERS = ((0, 0), (1, 0), (0, 1), (2, 0), (1, 1), (0, 2))
+
+
+def powers(position_mm: np.ndarray) -> np.ndarray:
+    """Row k holds (position / fit radius) ** k."""
+    table = np.empty((DEGREE + 1, position_mm.size))
+    table[0] = 1
+    table[1] = position_mm.ravel() / FIT_RADIUS_MM
+    done = 1
+    while done < DEGREE:  # doubling takes five steps where a plain loop takes eighteen
+        more = min(done, DEGREE - done)
+        np.multiply(table[1 : more + 1], table[done], out=table[done + 1 : done + more + 1])
+        done += more
+    return table
+
+
+@dataclass(frozen=True, eq=False)
+class Surface:
+    coefficients: np.ndarray  # [i, j] multiplies x ** i * y ** j, in units of the fit radius
+    coverage: Coverage
+    residual_um: float = 0.0  # RMS distance of the device's heights from this surface
+    spikes: int = 0  # cells left out because they lay far off it
+
+    def height(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        """NaN where the surface was not measured."""
+        x, y = np.broadcast_arrays(x, y)
+        return np.where(self.covers(x, y), self.bridged(x, y), np.nan)
+
+    def covers(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        return self.coverage.covers(x, y) & (np.hypot(x, y) <= FIT_RADIUS_MM + 1e-9)
+
+    def bridged(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        """The height, continued across gaps. Callers check the coverage."""
+        return self._evaluate(x, y, 1)[0]
+
+    def slopes(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        """z, z_x, z_y."""
+        return self._evaluate(x, y, 3)
+
+    def bends(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        """z, z_x, z_y, z_xx, z_xy, z_yy."""
+        return self._evaluate(x, y, 6)
+
+    @property
+    def at_vertex(self) -> np.ndarray:
+        """As `bends`, at x = y = 0."""
+        return self._derivatives[:, 0, 0]
+
+    @cached_property
+    def _derivatives(self) -> np.ndarray:
+        steps = (np.eye(DEGREE + 1), _DERIVATIVE, _DERIVATIVE @ _DERIVATIVE)
+        return np.array([steps[in_x] @ self.coefficients @ steps[in_y].T for in_x, in_y in _ORDERS])
+
+    def _evaluate(self, x: np.ndarray, y: np.ndarray, count: int) -> np.ndarray:
+        values = np.einsum("kin,in->kn", self._derivatives[:count] @ powers(y), powers(x))
+        return values.reshape(count, *x.shape)

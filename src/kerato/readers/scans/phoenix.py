@@ -1,0 +1,158 @@
+"""CSO Phoenix exports, in the Sirius and MS-39 layouts. Known from other parsers and a paper, not from real files."""
+
+import re
+from itertools import pairwise
+
+import numpy as np
+
+from kerato.domain.device import MS39, SIRIUS
+from kerato.domain.errors import Note
+from kerato.domain.eye import parse_sex
+from kerato.domain.scan import Identity, PolarGrid, Scan
+from kerato.domain.words import compact
+from kerato.geometry import rebuild
+from kerato.readers.scans.export import Export, number
+from kerato.readers.scans.particulars import Particulars, k_readings
+
+MISSING = -1000
+SIRIUS_TITLES = (
+    "CornealThickness",
+    "ElevationAnterior",
+    "ElevationPosterior",
+    "RefractiveEquivalentPower",
+    "RefractiveFrontalPowerAnterior",
+    "RefractiveFrontalPowerPosterior",
+    "SagittalAnterior",
+    "SagittalPosterior",
+    "TangentialAnterior",
+    "TangentialPosterior",
+)
+
+_STANDARD = PolarGrid()
+_KNOWN = tuple(map(compact, SIRIUS_TITLES))
+_THICKNESS, _FRONT, _BACK = _KNOWN[:3]
+_EPITHELIUM = ("epitelialthickness", "epithelialthickness")
+_LAYERS = (*_EPITHELIUM, "stromalthickness", "elevationstromal")
+_UNIT = re.compile(r"[\[(].*")
+# Diameter in mm, and the RMS mismatch allowed there. On real Pentacam eyes the two thicknesses differ by about 1 µm
+# at the centre and by up to 6 µm over 6 mm; heights read in the wrong frame give 30 µm or more.
+_THICKNESS_LIMITS_UM = ((2, 5), (6, 12))
+
+
+def is_phoenix(export: Export) -> bool:
+    """A row of 256 numbers under a known title, the list of radii, or the MS-39 header."""
+    wide = next((at for at, row in enumerate(export.rows[:200]) if _is_map_row(export, row)), None)
+    return any(
+        (_title(export.first_cell(row)) in (*_KNOWN, "exameye") and len(export.cells(row)) < 3) or _radii_mm(export, row)
+        for row in export.rows[: wide or 0]
+    )
+
+
+def read_phoenix(export: Export, date_order: str | None) -> Scan:
+    worded = [at for at, row in enumerate(export.rows) if not _is_map_row(export, row)]
+    blocks = [export.rows[start:end] for start, end in pairwise([*worded, len(export.rows)]) if end - start > 1]
+    header = [row for row in export.rows if row < blocks[0][0]]
+    maps = _Maps(export, blocks, header)
+    details = Particulars(export, header)
+    order = "dmy" if export.simulated else details.date_order("Exam_Scan_Date", "Patient_Date_of_Birth") or date_order
+    is_ms39 = "Exam_Eye" in details or any(title in maps.blocks for title in _LAYERS)
+
+    epithelium = next((maps.values(title) for title in _EPITHELIUM if title in maps.blocks), None)
+    if epithelium is not None:
+        epithelium[epithelium <= 0] = np.nan  # an artefact at the rim
+    elif is_ms39:
+        details.notes.append(Note("no_epithelium", "The file has the MS-39's layout, but no epithelial map."))
+    radii = details.number("SimKKf"), details.number("SimKKs")
+    scan = Scan(
+        source=export.name,
+        device=MS39 if is_ms39 else SIRIUS,
+        eye=details.eye("Exam_Eye"),
+        grid=maps.grid,
+        front_mm=maps.heights_mm(_FRONT),
+        back_mm=maps.heights_mm(_BACK),
+        epithelium_um=epithelium,
+        stated=details.possible(k_readings(radii, details.number("SimKAxf"))),
+        patient=details.text("Patient_ID"),
+        identity=Identity(
+            details.text("Patient_Last_Name"),
+            details.text("Patient_First_Name"),
+            details.birth_date("Patient_Date_of_Birth", order),
+        ),
+        sex=details.parsed("Patient_Gender", parse_sex),
+        date=details.date("Exam_Scan_Date", order),
+        time=details.time("Exam_Scan_Time"),
+        simulated=export.simulated,
+        files=(export.name,),
+        notes=tuple(details.notes),
+    )
+    _check_thickness(export, scan, maps.values(_THICKNESS))
+    return scan
+
+
+class _Maps:
+    def __init__(self, export: Export, blocks: list[list[int]], header: list[int]) -> None:
+        self.export = export
+        for title, *rows in blocks:
+            if len(rows) != _STANDARD.rings:
+                problem = f"the file is cut short or damaged: this map has {len(rows)} whole rows, not 31"
+                raise export.refusal(problem, title)
+        if number(export.first_cell(export.rows[-1])) is not None and export.rows[-1] != blocks[-1][-1]:
+            raise export.refusal("the file is cut short in the middle of a row", export.rows[-1])
+
+        titles = [_title(export.first_cell(rows[0])) for rows in blocks]
+        radii_mm = next(filter(None, (_radii_mm(export, row) for row in header)), None)
+        if radii_mm and len(titles) == len(_KNOWN) and not {_FRONT, _BACK} & set(titles):
+            titles = list(_KNOWN)  # only the order of the Sirius maps is known for certain, not their titles
+        for name in SIRIUS_TITLES[:3]:
+            if (count := titles.count(compact(name))) != 1:
+                raise export.refusal(f"the file holds {count or 'no'} {name} maps, and one is needed")
+        self.blocks = {title: rows[1:] for title, rows in zip(titles, blocks, strict=True)}
+        self.grid = PolarGrid(step_mm=radii_mm[1]) if radii_mm else _STANDARD
+
+    def values(self, title: str) -> np.ndarray:
+        values = self.export.numbers(self.blocks[title], self.grid.meridians)
+        return np.where(values == MISSING, np.nan, values)
+
+    def heights_mm(self, title: str) -> np.ndarray:
+        """Turned, if need be, so that they grow outwards."""
+        heights = self.values(title)
+        return -heights if np.nansum(np.sign(np.diff(heights, axis=0))) < 0 else heights
+
+
+def _check_thickness(export: Export, scan: Scan, stated_um: np.ndarray) -> None:
+    """The only evidence that this file's heights mean what we take them to mean."""
+    cornea = rebuild(scan)
+    if cornea.back is None:
+        if cornea.no_back.code == "coverage":
+            return
+        raise export.refusal(cornea.no_back.text)
+    x, y, stated_um, areas = (values[:, ::4] for values in (*scan.grid.positions(), stated_um, scan.grid.cell_areas()))
+    for diameter_mm, limit_um in _THICKNESS_LIMITS_UM:
+        zone = np.hypot(x, y) <= diameter_mm / 2 + 1e-9
+        misses_um = cornea.thickness_um(x[zone], y[zone]) - stated_um[zone]
+        known = np.isfinite(misses_um)
+        if not known.any():
+            raise export.refusal("the CornealThickness map is empty at the centre, so the heights cannot be checked")
+        if (rms_um := np.sqrt(np.average(misses_um[known] ** 2, weights=areas[zone][known]))) > limit_um:
+            raise export.refusal(
+                f"the thickness rebuilt from the elevation maps differs from the file's CornealThickness map by "
+                f"{rms_um:.0f} µm (RMS) over the central {diameter_mm} mm, where {limit_um} µm is allowed",
+                remedy="The file is damaged, or its layout is one that Kerato does not know.",
+            )
+
+
+def _title(cell: str) -> str:
+    return compact(_UNIT.sub("", cell))
+
+
+def _is_map_row(export: Export, row: int) -> bool:
+    return number(export.first_cell(row)) is not None and export.width(row) >= _STANDARD.meridians
+
+
+def _radii_mm(export: Export, row: int) -> list[float] | None:
+    """The Sirius lists its 31 ring radii above the maps."""
+    cells = export.cells(row)
+    radii = [value for cell in cells[-_STANDARD.rings :] if (value := number(cell)) is not None]
+    if len(radii) == _STANDARD.rings >= len(cells) - 1 and 0.1 <= radii[1] <= 0.25:
+        return radii if np.allclose(radii, np.arange(len(radii)) * radii[1], atol=1e-3) else None
+    return None
