@@ -1,7 +1,7 @@
 """Backward selection of whole terms by AIC, along the same path as R's stepAIC."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -40,15 +40,18 @@ class Selection:
         return self.path[-1].aic
 
 
-def backward_aic(X: Any, y: Any, *, levels: Sequence[Any] | None = None) -> Selection:
-    """Drop the term whose removal lowers the AIC most, until none does. Takes what `ProportionalOdds.fit` takes."""
+def backward_aic(X: Any, y: Any, *, levels: Sequence[Any] | None = None, every_candidate: bool = False) -> Selection:
+    """Drop the term whose removal lowers the AIC most, until none does. Takes what `ProportionalOdds.fit` takes.
+
+    With `every_candidate`, which is slower, each step also records the AIC of every removal that was open to it.
+    """
     encoding, design, _, codes = encode(X, y, levels)
-    terms, path = select(design, codes)
+    terms, path = select(design, codes, every_candidate=every_candidate)
     chosen = design.with_terms(terms)
     fit = fit_ordinal(chosen, codes)
     warn_of_separation(fit, chosen, codes)
     key = dict(zip(design.terms, encoding.keys, strict=True))
-    steps = tuple(Step(key.get(step.dropped), step.aic, step.penalised) for step in path)
+    steps = tuple(replace(step, dropped=key.get(step.dropped)) for step in path)
     return Selection([key[term] for term in terms], steps, fit)
 
 
@@ -64,7 +67,7 @@ def select(design: Design, y: np.ndarray, *, every_candidate: bool = False) -> t
     if len(path) == 1:
         return terms, path
     terms, (reached, *rest) = select(design.with_terms(terms), y, every_candidate=every_candidate)
-    return terms, (*path[:-1], Step(path[-1].dropped, reached.aic, reached.penalised, reached.aic_if_dropped), *rest)
+    return terms, (*path[:-1], replace(reached, dropped=path[-1].dropped), *rest)
 
 
 def _walk(

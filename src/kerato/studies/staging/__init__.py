@@ -1,0 +1,1 @@
+"""The staging study: from a labelled cohort to a validated proportional-odds model."""

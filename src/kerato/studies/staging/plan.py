@@ -1,0 +1,76 @@
+"""What a staging study is asked to do, and what its cohort allows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from kerato.domain.errors import KeratoError, Note, located
+from kerato.stats.ordinal.design import Design
+from kerato.studies.cohort import Cohort
+
+PRESETS = {"emklas": ("age_years", "sex", "cdva_decimal", "q_front_8mm", "thinnest_deviation_back_mm")}
+MOST_COLUMNS = 150
+RESAMPLES = range(20, 5001)
+_FEW_PATIENTS = 10
+_FEW_CLUSTERS = 50
+
+
+@dataclass(frozen=True)
+class Plan:
+    selecting: bool = True
+    paper: bool = False
+    resamples: int = 100
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if self.resamples not in RESAMPLES:
+            raise KeratoError(f"--resamples is {self.resamples}. Give {RESAMPLES[0]} to {RESAMPLES[-1]}.")
+        if self.seed < 0:
+            raise KeratoError(f"--seed is {self.seed}. Give 0 or more.")
+
+
+def patients_by_level(cohort: Cohort) -> list[int]:
+    return [len(np.unique(cohort.patients[cohort.y == code])) for code in range(len(cohort.levels))]
+
+
+def candidates(cohort: Cohort) -> tuple[Design, list[Note]]:
+    """The columns that a model may use, and what the reader should know of them and of the cohort's size."""
+    patients = dict(zip(cohort.levels, patients_by_level(cohort), strict=True))
+    _refuse_too_few(cohort, patients)
+    terms = tuple(term.name for term in cohort.inputs for _ in term.columns)
+    design = Design(cohort.X, tuple(cohort.columns), terms)
+    # The cohort's builder vets the columns, but keeping one eye of each patient can make more of them redundant.
+    lost = {terms[design.columns.index(column)]: causes for column, causes in design.redundant().items()}
+    notes = [
+        Note("collinear", f"'{term}' was left out: among the eyes used, {', '.join(causes)} determine it.")
+        if causes
+        else Note(
+            "constant", f"'{term}' was left out: it, or one of its categories, does not vary among the eyes used."
+        )
+        for term, causes in lost.items()
+    ]
+    notes += [
+        Note("rare_level", f"Only {count} patients have the level '{level}', so its figures are very uncertain.")
+        for level, count in patients.items()
+        if count < _FEW_PATIENTS
+    ]
+    if cohort.clustered and cohort.patient_count < _FEW_CLUSTERS:
+        text = f"With only {cohort.patient_count} patients, patient-clustered standard errors tend to be too small."
+        notes.append(Note("few_clusters", text))
+    return design.with_terms(set(terms) - set(lost)), notes
+
+
+def _refuse_too_few(cohort: Cohort, patients: dict[str, int]) -> None:
+    def refuse(problem: str, remedy: str) -> KeratoError:
+        return KeratoError(located(problem, file=cohort.source, remedy=remedy))
+
+    for level, count in patients.items():
+        if count < 2:
+            problem = f"The level '{level}' has {count} usable patient{'s' * (count != 1)}, and validation needs 2"
+            raise refuse(problem, "Add patients, or merge the level with its neighbour.")
+    columns, fewer = len(cohort.columns), "Name fewer with --predictors."
+    if columns > MOST_COLUMNS:
+        raise refuse(f"There are {columns} predictor columns, and a staging study takes {MOST_COLUMNS}", fewer)
+    if cohort.patient_count <= columns + len(cohort.levels) - 1:
+        problem = f"{cohort.patient_count} patients are too few for {columns} predictors and {len(patients)} levels"
+        raise refuse(problem, fewer)

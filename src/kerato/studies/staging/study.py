@@ -1,0 +1,153 @@
+"""The steps of a staging study, in order."""
+
+import math
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from kerato.domain.errors import Note
+from kerato.domain.progress import Progress, no_progress
+from kerato.models.file import Model
+from kerato.models.score import SURE
+from kerato.stats.calibration import calibration
+from kerato.stats.confusion import confusion
+from kerato.stats.estimate import Estimate
+from kerato.stats.ordinal.design import Design
+from kerato.stats.ordinal.fit import OrdinalFit, describe_separation, fit_ordinal, separating_terms
+from kerato.stats.ordinal.selection import select
+from kerato.stats.resample import share_of
+from kerato.stats.roc import auc_interval, delong, score_interval
+from kerato.studies.cohort import Cohort
+from kerato.studies.evaluation import evaluate
+from kerato.studies.fitted import study_model
+from kerato.studies.staging.bootstrap import Bootstrap
+from kerato.studies.staging.checks import check_model
+from kerato.studies.staging.coefficients import coefficient_table, effects, model_parameters
+from kerato.studies.staging.plan import Plan, candidates
+from kerato.studies.staging.resampling import resample
+from kerato.studies.staging.result import Classification, Correlations, StagingStudy
+from kerato.studies.staging.verdict import with_verdict
+
+_EVENT = "any keratoconus"
+
+
+def run_study(
+    cohort: Cohort,
+    plan: Plan,
+    *,
+    name: str = "staging",
+    jobs: int | None = None,
+    progress: Progress = no_progress,
+) -> StagingStudy:
+    # Threaded sums round differently, and the results must not depend on the number of cores.
+    with threadpool_limits(1):
+        if plan.paper:
+            cohort = cohort.one_eye_per_patient(plan.seed)
+        return with_verdict(_run(cohort, plan, name, jobs, progress))
+
+
+def _run(cohort: Cohort, plan: Plan, name: str, jobs: int | None, progress: Progress) -> StagingStudy:
+    full, notes = candidates(cohort)
+    terms, path = select(full, cohort.y) if plan.selecting else (full.terms, ())
+    chosen = full.with_terms(terms)
+    fit = fit_ordinal(chosen, cohort.y, cohort.patients if cohort.clustered else None)
+    separating = separating_terms(chosen, cohort.y) if fit.penalised else ()
+    if separating:
+        notes.append(Note("separation", describe_separation(separating)))
+    if not terms:
+        text = "No predictor was kept. The model falls back on each level's share of this cohort."
+        notes.append(Note("empty_selection", text))
+
+    resampled = resample(cohort, full, chosen, fit, plan, jobs, progress)
+    notes += _resampling_notes(resampled.whole_procedure)
+    area = _card_auc(resampled.whole_procedure, cohort)
+    model = _model(cohort, chosen, fit, area, plan, name)
+    fitted = model.predict(chosen.x)
+
+    crossed = any_disease = None
+    if held := resampled.cross_validated:
+        crossed = _classify(cohort, held.probabilities, plan.seed, held.folds)
+        risk, called = held.probabilities[:, 1:].sum(axis=1).clip(0, 1), held.probabilities.argmax(axis=1) > 0
+        any_disease = evaluate(
+            cohort.y > 0, risk, cohort, event=_EVENT, folds=held.folds, called=called, seed=plan.seed
+        )
+    return StagingStudy(
+        plan=plan,
+        cohort=cohort,
+        model=model,
+        auc=area,
+        by_group=cohort.by_group(plan.seed),
+        correlations=_correlations(cohort),
+        candidate_columns=len(full.columns),
+        path=path,
+        fit=fit,
+        coefficient_table=coefficient_table(fit, cohort),
+        separating=separating,
+        checks=check_model(chosen, cohort, fit, plan.seed),
+        effects=effects(model, chosen.x),
+        fitted_probabilities=fitted,
+        apparent=_classify(cohort, fitted, plan.seed),
+        resampled=resampled,
+        cross_validated=crossed,
+        any_disease=any_disease,
+        notes=(*cohort.notes, *notes),
+    )
+
+
+def _model(cohort: Cohort, chosen: Design, fit: OrdinalFit, area: Estimate, plan: Plan, name: str) -> Model:
+    repeated = ", with the selection of predictors repeated in each" if plan.selecting else ""
+    method = f"Out of bag in {plan.resamples} bootstrap resamples of patients{repeated}."
+    return study_model(cohort, model_parameters(fit), name=name, auc=area, method=method, inputs=chosen.terms)
+
+
+def _card_auc(bootstrap: Bootstrap, cohort: Cohort) -> Estimate:
+    """In a small cohort every resample may score 1, so the interval is never narrower than the cohort's size allows."""
+    drawn = bootstrap.any_disease_auc
+    if math.isnan(drawn.value):
+        return drawn
+    healthy, diseased = (len(np.unique(cohort.patients[side])) for side in (cohort.y == 0, cohort.y > 0))
+    least = score_interval(drawn.value, diseased, healthy)
+    return Estimate(drawn.value, min(drawn.low, least.low), max(drawn.high, least.high))
+
+
+def _resampling_notes(bootstrap: Bootstrap) -> list[Note]:
+    notes = []
+    if lost := bootstrap.resamples - bootstrap.usable:
+        text = f"{lost} of {bootstrap.resamples} resamples were not used: they lacked a level, or left no patient out."
+        notes.append(Note("resamples_lost", text))
+    if bootstrap.penalised:
+        text = f"In {bootstrap.penalised} of {bootstrap.usable} resamples, separation called for a penalised fit."
+        notes.append(Note("resamples_penalised", text))
+    return notes
+
+
+def _classify(cohort: Cohort, chances: np.ndarray, seed: int, folds: np.ndarray | None = None) -> Classification:
+    y, levels, called = cohort.y, cohort.levels, chances.argmax(axis=1)
+
+    def area(code: int) -> Estimate:
+        if folds is None and not cohort.clustered:
+            return delong(y == code, chances[:, code])
+        return auc_interval(y == code, chances[:, code], cohort.patients, folds=folds, seed=seed)
+
+    calibrated = {}
+    if folds is not None and len(levels) > 2:
+        calibrated = {
+            level: calibration(y == code, chances[:, code], cohort.patients, seed=seed)
+            for code, level in enumerate(levels)
+        }
+    return Classification(
+        confusion(y, called, levels, positive=levels[1] if len(levels) == 2 else None, patients=cohort.patients),
+        {level: area(code) for code, level in enumerate(levels)},
+        share_of(called[y > 0] == 0, cohort.patients[y > 0]),
+        float((chances.max(axis=1) < SURE).mean()),
+        calibrated,
+    )
+
+
+def _correlations(cohort: Cohort) -> Correlations:
+    numeric = [
+        (term.label, own[0]) for term, own in zip(cohort.inputs, cohort.term_columns, strict=True) if not term.levels
+    ]
+    labels = tuple(label for label, _ in numeric)
+    z = Design(cohort.X[:, [place for _, place in numeric]], labels, labels).standardised[0]
+    return Correlations(labels, (z.T @ z / len(z)).clip(-1, 1))

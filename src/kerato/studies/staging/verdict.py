@@ -1,0 +1,119 @@
+"""How far a staging model can be trusted, in plain words."""
+
+import math
+from dataclasses import replace
+
+from kerato.domain.device import device_label
+from kerato.stats.estimate import Estimate
+from kerato.studies.staging.checks import rejects
+from kerato.studies.staging.plan import patients_by_level
+from kerato.studies.staging.result import StagingStudy
+
+PATIENTS_PER_PREDICTOR = 10
+_STRONG_AUC = 0.8
+_STABLE_SHARE = 0.6
+_WEAK_SENSITIVITY = 0.6
+_MANY_MISSED = 0.1
+
+
+def with_verdict(study: StagingStudy) -> StagingStudy:
+    concerns = _concerns(study)
+    external = study.validation
+    if not study.selected:
+        trust, headline = "poor", "No predictor was kept, so this model gives every eye the same probabilities"
+    elif not study.auc.low > 0.5:
+        trust, headline = "poor", "This model has not been shown to beat chance. Do not use it on patients"
+    elif external is not None and not external.evaluation.auc.low > 0.5:
+        trust, headline = (
+            "poor",
+            "This model was not shown to beat chance on the second table. Do not use it on patients",
+        )
+    elif study.cohort.simulated:
+        trust, headline = "caution", "This model learned from simulated eyes, and says nothing about real ones"
+    elif concerns or study.auc.low < _STRONG_AUC:
+        trust, headline = "caution", "This model beats chance on patients it has not seen, but has the limits below"
+    elif external is None:
+        trust, headline = "good", "This model does well within this cohort, and is untested outside it"
+    else:
+        trust, headline = "good", "This model does well within this cohort, and beats chance on the second table"
+    return replace(study, trust=trust, headline=headline, summary=(*_performance(study), *concerns, _reach(study)))
+
+
+def _share(estimate: Estimate) -> str:
+    return estimate.show(percent=True)
+
+
+def _performance(study: StagingStudy) -> list[str]:
+    cohort, held_out = study.cohort, study.resampled.whole_procedure
+    healthy, commonest = cohort.levels[0], study.apparent.confusion.no_information_rate
+    others = f"'{cohort.levels[1]}'" if len(cohort.levels) == 2 else "the higher levels"
+    sentences = [
+        f"It was fitted to {len(cohort.y):,} eyes of {cohort.patient_count:,} patients, and uses "
+        f"{len(study.selected)} of {len(cohort.inputs)} predictors."
+    ]
+    if math.isnan(study.auc.value):
+        return [*sentences, "There are too few patients to measure how it does on those it has not seen."]
+    sentences += [
+        f"On patients left out of the fit, it tells '{healthy}' from {others} with an AUC of "
+        f"{study.auc.show(3 if study.auc.value > 0.97 else 2)}, where 0.5 is chance and 1 is perfect.",
+        f"It names the right level for {_share(held_out.accuracy)} of their eyes. Always naming the commonest level "
+        f"would be right for {commonest:.0%}.",
+        f"It calls {_share(held_out.diseased_called_healthy)} of diseased eyes '{healthy}'.",
+    ]
+    if blind := study.resampled.without_acuity:
+        sentences.append(
+            f"Without acuity, its accuracy is {_share(blind.accuracy)} and that AUC is {blind.any_disease_auc.show()}. "
+            "Where acuity defines the levels, as in RETICS, these figures show what the other measures can do alone."
+        )
+    if study.plan.paper and (fixed := study.resampled.fixed_terms):
+        sentences.append(
+            f"The paper's protocol gives an accuracy of {fixed.accuracy.value:.0%} and an AUC of "
+            f"{fixed.any_disease_auc.value:.2f}. It chooses the predictors on the very eyes that then test them, which "
+            "flatters a model, so those figures are for comparison only."
+        )
+    if external := study.validation:
+        sentences.append(
+            f"On the second table ({len(external.cohort.y):,} eyes), its accuracy is "
+            f"{_share(external.confusion.accuracy)} and its AUC is {external.evaluation.auc.show()}."
+        )
+    return sentences
+
+
+def _concerns(study: StagingStudy) -> list[str]:
+    held_out, checks = study.resampled.whole_procedure, study.checks
+    label = study.labels
+    found = [note.text for note in study.notes if note.code in ("separation", "shared_patients", "rare_level")]
+    fewest, level = min(zip(patients_by_level(study.cohort), study.cohort.levels, strict=True))
+    if fewest < PATIENTS_PER_PREDICTOR * study.candidate_columns:
+        found.append(
+            f"The cohort is small for {study.candidate_columns} candidate predictors: '{level}' has "
+            f"{fewest / study.candidate_columns:.1f} patients for each, and {PATIENTS_PER_PREDICTOR} is the usual rule "
+            "of thumb. Expect the coefficients to be too large."
+        )
+    if unstable := [label[name] for name in study.selected if held_out.selected_share[name] < _STABLE_SHARE]:
+        found.append(
+            f"The choice of predictors is unstable. Under {_STABLE_SHARE:.0%} of resamples kept: {'; '.join(unstable)}."
+        )
+    if held_out.diseased_called_healthy.value > _MANY_MISSED:
+        found.append("It misses too many diseased eyes to rule the disease out.")
+    found += [
+        f"It finds only {rates.sensitivity.value:.0%} of '{name}' eyes."
+        for name, rates in held_out.by_level.items()
+        if rates.sensitivity.value < _WEAK_SENSITIVITY
+    ]
+    if checks.not_proportional:
+        culprits = "; ".join(label[name] for name, test in checks.brant.by_term.items() if rejects(test))
+        found.append(
+            f"The proportional-odds assumption fails{f' for {culprits}' if culprits else ''}: one odds ratio does not "
+            "describe every step between levels, so some levels' probabilities are biased."
+        )
+    if checks.lacks_fit:
+        found.append("A goodness-of-fit test fails: the probabilities differ from the observed shares beyond chance.")
+    if study.any_disease and (slope := study.any_disease.calibration.slope).high < 1:
+        found.append(f"Its probabilities are too confident on new patients: the calibration slope is {slope.show()}.")
+    return found
+
+
+def _reach(study: StagingStudy) -> str:
+    scope = f"It holds only for {device_label(study.cohort.device)} measurements of patients like these."
+    return scope if study.validation else f"{scope} It has not been tested on a second cohort."
