@@ -1,6 +1,8 @@
 """The steps of a staging study, in order."""
 
 import math
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -36,17 +38,19 @@ def run_study(
     plan: Plan,
     *,
     name: str = "staging",
+    card: Mapping[str, Any] | None = None,
     jobs: int | None = None,
     progress: Progress = no_progress,
 ) -> StagingStudy:
+    """`card` sets fields of the model's card, such as its origin."""
     # Threaded sums round differently, and the results must not depend on the number of cores.
     with threadpool_limits(1):
         if plan.paper:
             cohort = cohort.one_eye_per_patient(plan.seed)
-        return with_verdict(_run(cohort, plan, name, jobs, progress))
+        return with_verdict(_run(cohort, plan, {"name": name, **(card or {})}, jobs, progress))
 
 
-def _run(cohort: Cohort, plan: Plan, name: str, jobs: int | None, progress: Progress) -> StagingStudy:
+def _run(cohort: Cohort, plan: Plan, about: dict[str, Any], jobs: int | None, progress: Progress) -> StagingStudy:
     full, notes = candidates(cohort)
     terms, path = select(full, cohort.y) if plan.selecting else (full.terms, ())
     chosen = full.with_terms(terms)
@@ -61,7 +65,7 @@ def _run(cohort: Cohort, plan: Plan, name: str, jobs: int | None, progress: Prog
     resampled = resample(cohort, full, chosen, fit, plan, jobs, progress)
     notes += _resampling_notes(resampled.whole_procedure)
     area = _card_auc(resampled.whole_procedure, cohort)
-    model = _model(cohort, chosen, fit, area, plan, name)
+    model = _model(cohort, chosen, fit, area, plan, about)
     fitted = model.predict(chosen.x)
 
     crossed = any_disease = None
@@ -94,10 +98,10 @@ def _run(cohort: Cohort, plan: Plan, name: str, jobs: int | None, progress: Prog
     )
 
 
-def _model(cohort: Cohort, chosen: Design, fit: OrdinalFit, area: Estimate, plan: Plan, name: str) -> Model:
+def _model(cohort: Cohort, chosen: Design, fit: OrdinalFit, area: Estimate, plan: Plan, about: dict[str, Any]) -> Model:
     repeated = ", with the selection of predictors repeated in each" if plan.selecting else ""
     method = f"Out of bag in {plan.resamples} bootstrap resamples of patients{repeated}."
-    return study_model(cohort, model_parameters(fit), name=name, auc=area, method=method, inputs=chosen.terms)
+    return study_model(cohort, model_parameters(fit), auc=area, method=method, inputs=chosen.terms, **about)
 
 
 def _card_auc(bootstrap: Bootstrap, cohort: Cohort) -> Estimate:
