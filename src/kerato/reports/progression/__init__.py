@@ -1,0 +1,1 @@
+"""The progression study's report."""
