@@ -4,6 +4,8 @@ import datetime
 import math
 
 from kerato.domain.catalogue import MEASURES
+from kerato.domain.dates import show_date
+from kerato.models.score import probability as probability
 
 UNKNOWN = "–"
 NOT_MEASURED = "not measured"
@@ -12,9 +14,6 @@ DISCLAIMER = (
     "suggests when to see a patient and never recommends treatment."
 )
 SIMULATED = "Simulated data. These eyes were made by a program, so nothing here describes a real patient."
-
-# Not strftime, whose month names follow the locale.
-_MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 
 
 def number(value: float | None, decimals: int = 2, signed: bool = False) -> str:
@@ -27,18 +26,12 @@ def percent(share: float | None, decimals: int = 0) -> str:
     return UNKNOWN if share is None or not math.isfinite(share) else f"{number(100 * share, decimals)}%"
 
 
-def probability(share: float) -> str:
-    """A model is never certain, so rounding must not make it look so."""
-    return ">99%" if share > 0.99 else "<1%" if share < 0.01 else percent(share)
-
-
 def p_value(p: float | None) -> str:
     return "<0.001" if p is not None and p < 0.001 else number(p, 3)
 
 
 def day(date: datetime.date | None) -> str:
-    """With the month as a word, which nobody can read as the day."""
-    return UNKNOWN if date is None else f"{date.day} {_MONTHS[date.month - 1]} {date.year}"
+    return UNKNOWN if date is None else show_date(date)
 
 
 def measure(value: float | None, name: str) -> str:

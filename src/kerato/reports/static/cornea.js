@@ -35,3 +35,4 @@ function showCorneas(root) {
 }
 
 showCorneas(document);
+document.addEventListener("kerato:loaded", ({ target }) => showCorneas(target));

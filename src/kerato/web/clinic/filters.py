@@ -6,12 +6,17 @@ from django import template
 from django.urls import reverse
 
 from kerato import __version__
+from kerato.assessment.follow_up import Urgency
+from kerato.domain.eye import Sex
+from kerato.reports.eye.findings import grade_pairs, headlines, screening_tone
 from kerato.reports.html import FILTERS
-from kerato.reports.wording import DISCLAIMER
+from kerato.reports.wording import DISCLAIMER, number
 
 register = template.Library()
 for _name, _filter in FILTERS.items():
     register.filter(_name, _filter)
+for _filter in (screening_tone, grade_pairs, headlines):
+    register.filter(_filter)
 
 # URL name, label, and the property of the user that opens it.
 _SECTIONS = (
@@ -44,6 +49,21 @@ def navigation(context: template.Context) -> list[Link]:
 @register.filter
 def message_tone(level: str) -> str:
     return {"error": "alert", "warning": "watch", "success": "good"}.get(level, "plain")
+
+
+@register.filter
+def urgency_tone(urgency: int) -> str:
+    return "alert" if urgency <= Urgency.NEW_CHILD else "watch" if urgency < Urgency.UNDETERMINED else "plain"
+
+
+@register.filter
+def signed(value: float | None, decimals: int = 2) -> str:
+    return number(value, decimals, signed=True)
+
+
+@register.filter
+def sex(value: str) -> str:
+    return Sex(value).name.lower()
 
 
 @register.simple_tag

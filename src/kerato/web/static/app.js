@@ -30,4 +30,16 @@ function keepFresh(element) {
 }
 document.querySelectorAll("[data-refresh]").forEach(keepFresh);
 
+// <div data-load="URL"> is a placeholder for a part that takes longer than the page.
+for (const placeholder of document.querySelectorAll("[data-load]")) {
+  fetch(placeholder.dataset.load, { redirect: "error" })
+    .then((response) => (response.ok ? response.text() : Promise.reject()))
+    .then((html) => {
+      const parent = placeholder.parentElement;
+      placeholder.outerHTML = html;
+      parent.dispatchEvent(new Event("kerato:loaded", { bubbles: true }));
+    })
+    .catch(() => { placeholder.textContent = "This could not be drawn. Reload the page to try again."; });
+}
+
 document.querySelector("[aria-invalid=true]")?.focus();

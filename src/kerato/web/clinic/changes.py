@@ -1,0 +1,169 @@
+"""Pages and buttons that change a patient's record. The work and its audit are in `records.actions`."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
+from uuid import UUID
+
+from django import forms
+from django.contrib import messages
+from django.core.exceptions import BadRequest
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_POST
+
+from kerato.domain.errors import KeratoError
+from kerato.domain.eye import Eye
+from kerato.web.accounts.access import CLINICAL, allow, user_of
+from kerato.web.clinic.forms import DetailsForm, ExaminationForm, NextVisitForm, NoteForm, TreatmentForm, UploadForm
+from kerato.web.imports.direct import upload_for_patient
+from kerato.web.pages import reported
+from kerato.web.records import actions
+from kerato.web.records.record import open_record
+
+# Each button's value, with its action and what to say when it is done.
+Decisions = Mapping[str, tuple[Callable[..., object], str]]
+
+_FOLLOW_UP: Decisions = {
+    "enrol": (actions.enrol, "The patient is under follow-up."),
+    "discharge": (actions.discharge, "The patient is discharged."),
+    "acknowledge": (actions.acknowledge, "The alert is acknowledged."),
+}
+_EXAM: Decisions = {
+    "accept": (partial(actions.judge_exam, accepted=True), "The scan is accepted."),
+    "reject": (partial(actions.judge_exam, accepted=False), "The scan is rejected and no longer counts."),
+    "undecide": (partial(actions.judge_exam, accepted=None), "The decision on the scan is taken back."),
+    "reset": (partial(actions.reset_baseline, reset=True), "Follow-up now starts from this scan."),
+    "unreset": (partial(actions.reset_baseline, reset=False), "Earlier scans count again."),
+    "unassign": (actions.unassign_exam, "The scan is back in the inbox."),
+}
+
+
+@allow(CLINICAL)
+@require_POST
+def decide_follow_up(request: HttpRequest, pk: UUID) -> HttpResponse:
+    return _decide(request, pk, _FOLLOW_UP)
+
+
+@allow(CLINICAL)
+@require_POST
+def decide_exam(request: HttpRequest, pk: UUID, exam: UUID) -> HttpResponse:
+    return _decide(request, pk, _EXAM, exam)
+
+
+@allow(CLINICAL)
+@require_POST
+def withdraw_entry(request: HttpRequest, pk: UUID, entry: UUID) -> HttpResponse:
+    return _decide(request, pk, {"withdraw": (actions.withdraw_entry, "The entry is withdrawn.")}, entry)
+
+
+@allow(CLINICAL)
+def add_patient(request: HttpRequest) -> HttpResponse:
+    form = DetailsForm(request.POST or None)
+    if form.is_valid():
+        try:
+            return redirect("patient", actions.add_patient(user_of(request), **form.cleaned_data).pk)
+        except KeratoError as error:
+            form.add_error(None, str(error))
+    return render(request, "clinic/change.html", {"title": "New patient", "form": form})
+
+
+@allow(CLINICAL)
+def edit_details(request: HttpRequest, pk: UUID) -> HttpResponse:
+    def save(form: DetailsForm) -> str:
+        actions.edit_patient(user_of(request), pk, _version(request), **form.cleaned_data)
+        return "The details are saved."
+
+    return _form_page(request, pk, "Edit details", DetailsForm, save, initial_from=list(DetailsForm.base_fields))
+
+
+@allow(CLINICAL)
+def record_examination(request: HttpRequest, pk: UUID) -> HttpResponse:
+    save = partial(_save_entries, request, pk)
+    return _form_page(request, pk, "Record an examination", ExaminationForm, save, template="clinic/examination.html")
+
+
+@allow(CLINICAL)
+def record_treatment(request: HttpRequest, pk: UUID) -> HttpResponse:
+    return _form_page(request, pk, "Record a treatment", TreatmentForm, partial(_save_entries, request, pk))
+
+
+@allow(CLINICAL)
+def add_note(request: HttpRequest, pk: UUID) -> HttpResponse:
+    return _form_page(request, pk, "Add a note", NoteForm, partial(_save_entries, request, pk))
+
+
+@allow(CLINICAL)
+def set_date(request: HttpRequest, pk: UUID) -> HttpResponse:
+    def save(form: NextVisitForm) -> str:
+        actions.set_date(user_of(request), pk, _version(request), form.cleaned_data["date"])
+        return "The next visit is saved."
+
+    return _form_page(request, pk, "Set the next visit", NextVisitForm, save)
+
+
+@allow(CLINICAL)
+def upload_scan(request: HttpRequest, pk: UUID) -> HttpResponse:
+    def save(form: UploadForm) -> str:
+        given = form.cleaned_data
+        eye = Eye(given["eye"]) if given["eye"] else None
+        added = upload_for_patient(user_of(request), pk, given["files"], eye=eye, date=given["date"])
+        return f"Scans added: {added}." if added else "Nothing was added: the record already holds these scans."
+
+    return _form_page(request, pk, "Add a scan", UploadForm, save)
+
+
+def _version(request: HttpRequest) -> int:
+    """The version of the record that the user was looking at."""
+    try:
+        return int(request.POST["version"])
+    except (KeyError, ValueError) as error:
+        raise BadRequest from error
+
+
+def _decide(request: HttpRequest, pk: UUID, decisions: Decisions, *subject: UUID) -> HttpResponse:
+    if (decision := decisions.get(request.POST.get("decision", ""))) is None:
+        raise BadRequest
+    action, done = decision
+    with reported(request, done):
+        action(user_of(request), pk, _version(request), *subject)
+    return redirect("patient", pk)
+
+
+def _save_entries(request: HttpRequest, pk: UUID, form: ExaminationForm | TreatmentForm | NoteForm) -> str:
+    actions.add_entries(user_of(request), pk, _version(request), form.entries())
+    return "Saved to the record."
+
+
+def _form_page(
+    request: HttpRequest,
+    pk: UUID,
+    title: str,
+    form_class: type[forms.Form],
+    save: Callable[[Any], str],
+    *,
+    template: str = "clinic/change.html",
+    initial_from: list[str] | None = None,
+) -> HttpResponse:
+    """If a colleague changed the record meanwhile, what was typed is kept, beside the record as it now stands."""
+    form, conflict = None, False
+    if request.method == "POST":
+        form = form_class(request.POST, request.FILES)
+        if form.is_valid():
+            try:
+                messages.success(request, save(form))
+                return redirect("patient", pk)
+            except KeratoError as error:
+                form.add_error(None, str(error))
+                conflict = isinstance(error, actions.Conflict)
+    record = open_record(user_of(request), pk, "figure")
+    patient = record.patient
+    context = {
+        "title": title,
+        "patient": patient,
+        "form": form or form_class(initial={name: getattr(patient, name) for name in initial_from or ()}),
+        # The newer version is handed over only once the user has been told of it.
+        "record_version": patient.version if form is None or conflict else _version(request),
+        "newest_entries": record.entries[:5] if conflict else (),
+    }
+    return render(request, template, context)
