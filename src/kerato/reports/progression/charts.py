@@ -33,12 +33,12 @@ def comparison_picture(study: ProgressionStudy) -> Picture:
 
 def stability_picture(study: ProgressionStudy) -> Picture:
     shown = study.stability[:SHOWN_PREDICTORS]
-    ranks, shuffled = np.arange(len(shown)), study.run.stability.shuffled_by_rank[:, : len(shown)]
+    ranks = np.arange(len(shown))
     with drawing(11, 1.5 + 0.3 * len(shown)) as figure:
         axes = figure.subplots()
         axes.axvline(STABLE_ABOVE, color=MUTED, linewidth=0.8, linestyle=(0, (2, 3)), label="The paper's cut-off")
-        if len(shuffled):
-            low, middle, high = np.percentile(shuffled, [5, 50, 95], axis=0)
+        if study.plan.shuffles:
+            low, middle, high = study.run.stability.reference[:, ranks]
             label = "Shuffled labels, at the same rank: median and 5th to 95th centile"
             axes.barh(ranks, high - low, 0.6, low, color=ORANGE, alpha=0.3, label=label)
             axes.plot(middle, ranks, "|", color=ORANGE, markersize=12, markeredgewidth=1.5)

@@ -51,7 +51,7 @@ def comparison(study: ProgressionStudy) -> list[Block]:
 
 
 def stability(study: ProgressionStudy) -> list[Block]:
-    plan, pair, models = study.plan, study.run.pair, study.plan.outer_folds + 1
+    pair, models = study.run.pair, study.plan.outer_folds + 1
     texts = [
         f"The final choice, {pair.label}, was fitted in each outer fold and on all eyes. In each of those {models} "
         f"models, a predictor's importance is {IMPORTANCE[pair.learner]}, scaled from 0 for the least to 100 for the "
@@ -64,17 +64,16 @@ def stability(study: ProgressionStudy) -> list[Block]:
             each.column,
             each.higher_in or "",
             "yes" if each.final else "no",
-            *(_fixed(value, 1) for value in (each.stability, each.sd)),
             each.kept,
-            Shown(each.p_shuffled, wording.p_value(each.p_shuffled)),
+            *(_fixed(value, 1) for value in (each.stability, each.sd, each.sem, each.shuffled, each.shuffled_high)),
         ]
         for each in study.stability
     ]
-    header = ("Predictor", "Name", "Mean higher in", "In final model", "Stability", "SD", "Models", "p, shuffled")
+    header = ["Predictor", "Name", "Mean higher in", "In final model", "Models", "Stability", "SD", "SEM"]
+    header += ["Shuffled: median", "95th centile"]
     note = (
-        f"Models counts those of the {models} whose filter kept it. The direction is that of the raw means, and is no "
-        f"test. p is how often a shuffle's leading predictor was as stable; with {plan.shuffles} shuffles it cannot be "
-        f"below {1 / (plan.shuffles + 1):.3f}."
+        f"Models counts those of the {models} whose filter kept it. They share most of their eyes, so the SD and SEM "
+        "understate chance. The direction is that of the raw means, and is no test."
     )
     return [
         *map(Text, texts),

@@ -1,5 +1,7 @@
 """The progression study's report, section by section."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from kerato.domain.device import device_label
@@ -54,8 +56,14 @@ def _eyes(study: ProgressionStudy) -> list[Block]:
             *([f"Left out: {each.reason.text}", each.eyes] for each in labelling.left_out),
             ["Baseline rows, one for each eye", len(labelling.table.frame)],
         ]
-        blocks.append(Sheet("visits", "From visits to baseline rows", ("Step", "Eyes"), flow))
-    blocks += [*parts.cohort_flow(cohort), Text(_missing(study))]
+        unread = [(problem.row, problem.text) for problem in cohort.reading.problems]
+        blocks += [
+            Text(cohort.reading.summary),
+            Sheet("unreadable_visits", "Visits that could not be read", ("Row", "Reason"), unread, folded=True),
+            Sheet("visits", "From visits to baseline rows", ("Step", "Eyes"), flow),
+        ]
+    blocks += parts.cohort_flow(replace(cohort, source="the baseline table") if labelling else cohort)
+    blocks.append(Text(_missing(study)))
     if study.baseline_table.rows:
         blocks += parts.by_group(study.baseline_table, "baseline")
     if (rate := study.eyes.follow_up("kmax_rate_d_per_year")) is not None:
@@ -78,12 +86,14 @@ def _outer(study: ProgressionStudy) -> list[Block]:
         text += (
             "The AUC compares eyes within a fold only, because different models scored the other folds. Pooled across "
             f"folds, as the curves are, it is {outer.pooled_auc:.2f}. Its interval comes from resampling patients with "
-            "their predictions held fixed, so it leaves out the variation from fitting again."
+            "their predictions held fixed, so it leaves out the variation from fitting again. The threshold weighs "
+            "sensitivity and specificity equally, so accuracy can be below the no-information rate in a useful model."
         )
     curves = {"The model": (outer.roc, outer.estimate)}
     curves |= {each.name[0].upper() + each.name[1:]: (each.roc, each.auc) for each in study.baselines}
     rows: list[list[Cell]] = [
-        [each.name, "yes" if each.beaten else "not shown", each.auc, each.gain] for each in study.baselines
+        [each.name, "yes" if each.beaten else "no" if each.gain.high < 0 else "not shown", each.auc, each.gain]
+        for each in study.baselines
     ]
     note = "Each is a logistic regression in the same folds. It is beaten if the whole interval is above 0."
     header = ("Baseline", "Beaten", "AUC", "The model's AUC minus it")

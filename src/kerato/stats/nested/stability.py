@@ -42,7 +42,8 @@ class Stability:
         return -np.sort(-self.shuffled, axis=1)
 
     @property
-    def p(self) -> np.ndarray:
-        """By column, how often a shuffle's leading column does as well. It allows for having looked at them all."""
-        matched = self.shuffled_by_rank[:, :1] >= self.mean - 1e-9
-        return (matched.sum(axis=0) + 1) / (len(matched) + 1) if len(matched) else np.full(len(self.mean), np.nan)
+    def reference(self) -> np.ndarray:
+        """The 5th, 50th and 95th centiles over the shuffles, by rank. NaN where there were none."""
+        if not len(self.shuffled):
+            return np.full((3, len(self.mean)), np.nan)
+        return np.percentile(self.shuffled_by_rank, [5, 50, 95], axis=0)

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from kerato.clinical.limits import ClinicLimits
-from kerato.domain.catalogue import MEASURES
+from kerato.domain.catalogue import MEASURES, TRUTH_PREFIX
 from kerato.domain.device import parse_device
-from kerato.domain.errors import KeratoError, Note, located
+from kerato.domain.errors import KeratoError, located
 from kerato.domain.table import TableOptions
 from kerato.models.tables import text_column
 from kerato.readers.tables import Source, open_table
@@ -16,7 +16,7 @@ from kerato.readers.tables.visits import read_visits
 from kerato.stats.groups import GroupTable, compare_groups
 from kerato.studies import progression_cohort
 from kerato.studies.cohort import Cohort, build_cohort, read_for_study
-from kerato.studies.cohort.predictors import Predictors, choose, unused_note
+from kerato.studies.cohort.predictors import Predictors, are_named, choose, unused_note
 from kerato.studies.cohort.rows import patient_column
 from kerato.studies.progression_cohort import OUTCOME, PROGRESSIVE, ProgressionCohort
 
@@ -95,10 +95,19 @@ def followed_eyes(
     names = choose(sheet.columns, predictors, ["patient"], sheet.source)
     visits = read_visits(sheet, device=device, extra=names, strict=False)
     labelling = progression_cohort.build_cohort(visits.table, device=parse_device(device), paper=paper, limits=limits)
+    truth = [name for name in sheet.names if name.startswith(TRUTH_PREFIX)]
+    unused = unused_note(sheet.columns, [*names, *truth], predictors)
+    if are_named(predictors):
+        predictors = [labelling.duplicates.get(name, name) for name in names]
+        if absent := [name for name in predictors if name not in labelling.table.frame]:
+            problem = "No baseline scan has a value here that can be a predictor"
+            raise KeratoError(
+                located(problem, file=sheet.source, column=absent[0], remedy="Take it out of --predictors.")
+            )
     cohort = build_cohort(
         labelling.table, outcome=OUTCOME, device=device, positive=PROGRESSIVE, predictors=predictors, impute=True
     )
-    notes: list[Note] = [*labelling.notes, *unused_note(sheet.columns, names, predictors), *cohort.notes]
+    notes = [*labelling.notes, *unused, *cohort.notes]
     return StudyEyes(replace(cohort, reading=visits.table.account, notes=tuple(notes)), "patient", labelling)
 
 

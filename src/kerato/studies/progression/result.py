@@ -77,7 +77,8 @@ class Predictor:
     kept: int  # by how many models' filters
     final: bool
     higher_in: str | None  # the level with the higher mean
-    p_shuffled: float
+    shuffled: float  # the median stability at this rank when the labels are shuffled
+    shuffled_high: float  # its 95th centile
 
 
 @dataclass(frozen=True, repr=False)

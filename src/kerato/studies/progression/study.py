@@ -30,7 +30,7 @@ _BASELINES = {"age alone": ("age_years",), "Kmax alone": ("kmax_d",), "age and K
 _FEWEST_TESTED = 5
 
 
-def run_study(eyes: StudyEyes, plan: Plan, execution: Execution, name: str = "progression") -> ProgressionStudy:
+def run_study(eyes: StudyEyes, plan: Plan, execution: Execution, name: str) -> ProgressionStudy:
     cohort = eyes.cohort
     _refuse_too_large(cohort, plan)
     truth = cohort.y == 1
@@ -138,7 +138,7 @@ def _comparison(validated: Validated) -> tuple[Comparison, ...]:
 
 def _stability(cohort: Cohort, run: NestedRun) -> tuple[Predictor, ...]:
     stability, columns, labels = run.stability, cohort.columns, cohort.column_labels
-    mean, sd, frequency, p = stability.mean, stability.sd, stability.frequency, stability.p
+    mean, sd, frequency, reference = stability.mean, stability.sd, stability.frequency, stability.reference
     stable, progressive = (np.ma.masked_invalid(cohort.X[cohort.y == level]).mean(axis=0) for level in (0, 1))
     signs = np.sign((progressive - stable).filled(0))
     return tuple(
@@ -152,9 +152,10 @@ def _stability(cohort: Cohort, run: NestedRun) -> tuple[Predictor, ...]:
             kept=int(stability.kept[:, place].sum()),
             final=bool(stability.kept[-1, place]),
             higher_in=cohort.levels[int(signs[place] > 0)] if signs[place] else None,
-            p_shuffled=p[place],
+            shuffled=reference[1, rank],
+            shuffled_high=reference[2, rank],
         )
-        for place in stability.order
+        for rank, place in enumerate(stability.order)
     )
 
 
@@ -169,8 +170,8 @@ def _stable_by_group(
     tested = {label: variables[label] for label in shown} if plan.paper else variables
     table = compare_groups(tested, cohort.y, cohort.levels, patients=patients, seed=plan.seed)
     rows = {row.name: row for row in table.rows}
-    note = "" if plan.paper else f"These were picked from {len(tested)} predictors, and the correction counts them all."
-    return replace(table, rows=tuple(rows[label] for label in shown), note=f"{table.note} {note}".strip())
+    note = "" if plan.paper else f"These were picked from {len(tested)} predictors, all of which count as its tests."
+    return replace(table, rows=tuple(rows[label] for label in shown), note=f"{note} {table.note}".strip())
 
 
 def _fallback_notes(validated: Validated) -> list[Note]:
