@@ -138,7 +138,7 @@ def _facts(
 
 
 def _gather(named: list[Path], tables: list[Path], outputs: list[Path]) -> tuple[list[Exam], list[Exam], list[Note]]:
-    """The scans; the files that should have been scans, which fail with their own reason; a note for each other file."""
+    """The scans; the files that should have been scans, each of which will fail; and a note for each other file."""
     found = find_exams(named)
     for path in outputs:
         if path.resolve() in map(Path.resolve, tables) or is_scan(path):

@@ -15,7 +15,7 @@ _FOCUS_STEPS = 4
 
 
 def aberrations(cornea: Cornea) -> tuple[float, ...]:
-    """In µm: spherical aberration, vertical and horizontal coma; RMS of coma, trefoil, astigmatism, higher orders, all."""
+    """In µm: Z40, vertical and horizontal coma; then the RMS of coma, trefoil, astigmatism, higher orders and all."""
     cornea.front.coverage.require_centre(6, 95)
     terms = _wavefront_um(cornea)
 

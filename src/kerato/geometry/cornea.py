@@ -12,7 +12,7 @@ from kerato.geometry.coverage import NotMeasurable, resampled
 from kerato.geometry.curvature import vertex_curvature
 from kerato.geometry.fit import fit_surface
 from kerato.geometry.peaks import find_peak
-from kerato.geometry.surface import Surface
+from kerato.geometry.surface import FittedSurface, Surface
 from kerato.geometry.zones import ZONE_RADIUS_MM, lattice
 
 Point = tuple[float, float, float]
@@ -135,7 +135,7 @@ def rebuild(scan: Scan) -> Cornea:
     return replace(cornea, back=_lowered(back, vertex_mm))
 
 
-def _corneal_surface(subject: str, scan: Scan, heights_mm: np.ndarray) -> Surface:
+def _corneal_surface(subject: str, scan: Scan, heights_mm: np.ndarray) -> FittedSurface:
     surface = fit_surface(subject, scan.grid, heights_mm)
     steepest, flattest = _POSSIBLE_RADII_MM
     if not 1 / flattest < vertex_curvature(surface) < 1 / steepest:
@@ -147,7 +147,7 @@ def _corneal_surface(subject: str, scan: Scan, heights_mm: np.ndarray) -> Surfac
     return surface
 
 
-def _lowered(surface: Surface, by_mm: float) -> Surface:
+def _lowered(surface: FittedSurface, by_mm: float) -> FittedSurface:
     coefficients = surface.coefficients.copy()
     coefficients[0, 0] -= by_mm
     return replace(surface, coefficients=coefficients)

@@ -7,7 +7,7 @@ import numpy as np
 
 from kerato.domain.scan import Grid
 from kerato.geometry.coverage import Coverage, NotMeasurable
-from kerato.geometry.surface import DEGREE, FIT_RADIUS_MM, Surface, powers
+from kerato.geometry.surface import DEGREE, FIT_RADIUS_MM, FittedSurface, powers
 from kerato.geometry.zones import ZONE_RADIUS_MM, disc
 
 LEAST_PERCENT = 50  # of the 8 mm zone
@@ -36,7 +36,7 @@ class _Design:
         return np.linalg.solve(self.gram - lost.T @ lost, np.where(used, heights_mm * self.weights, 0) @ self.basis)
 
 
-def fit_surface(subject: str, grid: Grid, heights_mm: np.ndarray) -> Surface:
+def fit_surface(subject: str, grid: Grid, heights_mm: np.ndarray) -> FittedSurface:
     design = _design(grid)
     heights = heights_mm.ravel()[design.cells]
     measured = np.isfinite(heights)
@@ -57,7 +57,7 @@ def fit_surface(subject: str, grid: Grid, heights_mm: np.ndarray) -> Surface:
     coverage.require_centre(1, 100)
     coefficients = np.zeros((DEGREE + 1, DEGREE + 1))
     coefficients[_IN_X, _IN_Y] = _orthonormaliser() @ terms
-    return Surface(coefficients, coverage, residual_um, spikes=int(measured.sum() - used.sum()))
+    return FittedSurface(coverage, coefficients, residual_um, spikes=int(measured.sum() - used.sum()))
 
 
 def _fit_without_spikes(design: _Design, heights: np.ndarray, used: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:

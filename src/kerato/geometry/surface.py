@@ -1,5 +1,6 @@
-"""One corneal surface: a polynomial height over the measured part of a disc."""
+"""One corneal surface, as a height over the measured part of a disc."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -28,11 +29,8 @@ def powers(position_mm: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True, eq=False)
-class Surface:
-    coefficients: np.ndarray  # [i, j] multiplies x ** i * y ** j, in units of the fit radius
+class Surface(ABC):
     coverage: Coverage
-    residual_um: float = 0.0  # RMS distance of the device's heights from this surface
-    spikes: int = 0  # cells left out because they lay far off it
 
     def height(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
         """NaN where the surface was not measured."""
@@ -54,10 +52,21 @@ class Surface:
         """z, z_x, z_y, z_xx, z_xy, z_yy."""
         return self._evaluate(x, y, 6)
 
-    @property
+    @cached_property
     def at_vertex(self) -> np.ndarray:
         """As `bends`, at x = y = 0."""
-        return self._derivatives[:, 0, 0]
+        return self.bends(np.zeros(1), np.zeros(1))[:, 0]
+
+    @abstractmethod
+    def _evaluate(self, x: np.ndarray, y: np.ndarray, count: int) -> np.ndarray:
+        """The first `count` of `bends`."""
+
+
+@dataclass(frozen=True, eq=False)
+class FittedSurface(Surface):
+    coefficients: np.ndarray  # [i, j] multiplies x ** i * y ** j, in units of the fit radius
+    residual_um: float  # RMS distance of the device's heights from this surface
+    spikes: int  # cells left out because they lay far off it
 
     @cached_property
     def _derivatives(self) -> np.ndarray:

@@ -7,6 +7,7 @@ from kerato.domain.catalogue import MEASURES
 from kerato.domain.errors import Note
 from kerato.domain.scan import Scan
 from kerato.geometry import Cornea
+from kerato.geometry.surface import FittedSurface
 from kerato.geometry.zones import ZONE_RADIUS_MM
 
 _ROUGH_UM = 2.0  # real Pentacam surfaces leave 0.3 µm, which is their rounding
@@ -41,7 +42,9 @@ def scan_warnings(
 
 
 def _surface_warnings(cornea: Cornea) -> Iterator[Note]:
-    for surface in filter(None, (cornea.front, cornea.back)):
+    for surface in (cornea.front, cornea.back):
+        if not isinstance(surface, FittedSurface):
+            continue
         subject = surface.coverage.subject
         if (percent := surface.coverage.percent) < 99:
             yield Note("coverage", f"The {subject} covers {int(percent)}% of the central 8 mm.")

@@ -42,10 +42,9 @@ _THICKNESS_LIMITS_UM = ((2, 5), (6, 12))
 def is_phoenix(export: Export) -> bool:
     """A row of 256 numbers under a known title, the list of radii, or the MS-39 header."""
     wide = next((at for at, row in enumerate(export.rows[:200]) if _is_map_row(export, row)), None)
-    return any(
-        (_title(export.first_cell(row)) in (*_KNOWN, "exameye") and len(export.cells(row)) < 3) or _radii_mm(export, row)
-        for row in export.rows[: wide or 0]
-    )
+    above = export.rows[: wide or 0]
+    titles = {_title(export.first_cell(row)) for row in above if export.width(row) < 3}
+    return not titles.isdisjoint((*_KNOWN, "exameye")) or any(_radii_mm(export, row) for row in above)
 
 
 def read_phoenix(export: Export, date_order: str | None) -> Scan:
