@@ -8,6 +8,7 @@ from functools import lru_cache
 from kerato.domain.errors import KeratoError
 
 MAX_MONTHS = 36
+REPEAT_DAYS = 14  # scans this near are taken to show an unchanged eye
 CHILD_YEARS = 18
 YOUNG_YEARS = 25  # young and steep eyes progress faster (Ferdi 2019)
 STEEP_KMAX_D = 55

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from pathlib import Path
 from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
@@ -11,6 +12,7 @@ from kerato.domain.catalogue import MEASURES
 from kerato.domain.device import parse_device
 from kerato.domain.errors import KeratoError, located
 
+FILE_NAME = "limits.json"
 FORMAT = "kerato-limits"
 VERSION = 1
 MAX_BYTES = 1_000_000
@@ -54,6 +56,16 @@ def limits_text(limits: ClinicLimits) -> str:
     }
     file = _File(format=FORMAT, version=VERSION, device=limits.device, simulated=limits.simulated, measures=measures)
     return file.model_dump_json(indent=2) + "\n"
+
+
+def read_limits(path: Path) -> ClinicLimits:
+    """`path` is the file, or the study's folder."""
+    file = path / FILE_NAME if path.is_dir() else path
+    try:
+        with file.open("rb") as stream:
+            return parse_limits(stream.read(MAX_BYTES + 1), str(file))
+    except OSError as error:
+        raise KeratoError(located(f"It cannot be read ({error.strerror})", file=file, remedy=_REMEDY)) from error
 
 
 def parse_limits(content: str | bytes, source: str) -> ClinicLimits:

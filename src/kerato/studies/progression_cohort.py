@@ -24,7 +24,7 @@ from kerato.domain.device import Device, device_label
 from kerato.domain.errors import KeratoError, Note
 from kerato.domain.table import Column, Table
 from kerato.domain.visit import Visit
-from kerato.readers.tables.visits import visits_of
+from kerato.readers.tables.visits import table_visits
 
 OUTCOME, PROGRESSIVE, STABLE = "progression", "progressive", "stable"
 
@@ -70,7 +70,12 @@ class _Pair:
 def build_cohort(
     source: Table | Sequence[Visit], *, device: Device, paper: bool = False, limits: Sequence[ClinicLimits] = ()
 ) -> ProgressionCohort:
-    visits = visits_of(source, device) if isinstance(source, Table) else source
+    given: Table | None = None
+    visits = source if not isinstance(source, Table) else []
+    if isinstance(source, Table):
+        read = table_visits(source, device, strict=False)
+        # A row that could not be read may still be the only one to record a treatment.
+        given, visits = read.table, [*read.visits, *(row.visit for row in read.left_out if row.visit)]
     today = datetime.date.today()
     eyes = history.by_eye(visit for visit in visits if visit.patient)
     diagnosed = any(visit.clinical.keratoconus is not None for visit in visits)
@@ -93,7 +98,7 @@ def build_cohort(
     ]
     bounds = [pair_limit(kmax, before, after, paper=paper) for before, after, _ in measured]
     labels = [PROGRESSIVE if is_progressive(*change, kmax, paper=paper) else STABLE for change in measured]
-    table, duplicates = _baseline_table(pairs, labels, source if isinstance(source, Table) else None)
+    table, duplicates = _baseline_table(pairs, labels, given)
     follow_up = pd.DataFrame(
         [
             (12 * years, after - before, (after - before) / years, bound.value)

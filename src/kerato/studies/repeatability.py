@@ -13,6 +13,7 @@ import pandas as pd
 from scipy import special
 
 from kerato.assessment.follow_up import history
+from kerato.clinical.intervals import REPEAT_DAYS
 from kerato.clinical.limits import (
     KMAX,
     SD_TO_LIMIT,
@@ -24,7 +25,7 @@ from kerato.clinical.limits import (
     band_labels,
     severity_edges,
 )
-from kerato.clinical.progression import SETTLING_MONTHS
+from kerato.clinical.progression import ASPECTS, SETTLING_MONTHS, comparable
 from kerato.domain.catalogue import MEASURES, Mirror, label_of
 from kerato.domain.device import Device, device_label
 from kerato.domain.errors import KeratoError, Note
@@ -33,7 +34,6 @@ from kerato.stats.estimate import Estimate
 from kerato.stats.resample import patient_bootstrap
 
 MIN_EYES = 15  # two scans of each give an interval of about 0.74 to 1.55 times the limit
-WITHIN_DAYS = 14
 MAX_WITHIN_DAYS = 90
 
 # Not the scanner's work: a table usually copies these from one repeat to the next.
@@ -86,6 +86,11 @@ class Repeatability:
     notes: tuple[Note, ...]
 
     @property
+    def judged(self) -> list[MeasureNoise]:
+        """The measures that a verdict may rest on."""
+        return [noise for name in itertools.chain([KMAX], *ASPECTS) for noise in self.measures if noise.measure == name]
+
+    @property
     def limits(self) -> ClinicLimits:
         measures = {
             noise.measure: tuple(
@@ -109,7 +114,7 @@ def estimate_repeatability(
     device: Device,
     measures: Sequence[str] | None = None,
     bands: Sequence[float] | None = None,
-    within_days: int = WITHIN_DAYS,
+    within_days: int = REPEAT_DAYS,
     seed: int = 0,
 ) -> Repeatability:
     """`bands` are the values of Kmax at which one band ends; none gives a single band."""
@@ -184,10 +189,12 @@ def _sets_of_repeats(
 
 def _is_copy(visit: Visit, other: Visit) -> bool:
     """A copy would pass for perfect agreement, and make the limit too small."""
-    if visit.date != other.date or visit.measures != other.measures:
+    if visit.date != other.date or visit.measures[KMAX] != other.measures[KMAX]:
         return False
-    timed = visit.time is not None and visit.time == other.time
-    return timed or len(visit.measures.keys() - _NOT_SCANNED) >= _COPY_MEASURES
+    shared = [name for name in visit.measures.keys() - _NOT_SCANNED if comparable(name, visit, other)]
+    timed = visit.time == other.time and visit.time not in (None, datetime.time.min)  # midnight stands for no time
+    equal = all(visit.measures[name] == other.measures[name] for name in shared)
+    return equal and (timed or len(shared) >= _COPY_MEASURES)
 
 
 def _spreads(sets: list[list[Visit]], edges: Sequence[Edge], measures: Sequence[str] | None) -> pd.DataFrame:

@@ -4,6 +4,7 @@ import datetime
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import TYPE_CHECKING
 
 from kerato.assessment.follow_up import history, reasons
@@ -82,7 +83,7 @@ def _follow(visits: list[Visit], settings: _Settings) -> PatientFollowUp:
 
 
 def _follow_eye(visits: list[Visit], both_eyes: list[Visit], one_person: bool, settings: _Settings) -> EyeFollowUp:
-    today, last = settings.today, visits[-1]
+    today, last = settings.today, max(visits, key=attrgetter("date", "device"))
     treatments = history.treatments_of(visits)
     selection = select(visits, treatments, settings.limits, today)
     series = selection.series

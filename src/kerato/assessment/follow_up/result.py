@@ -170,4 +170,5 @@ def worklist_order(eye: EyeFollowUp) -> tuple[Any, ...]:
     """Eyes with a finding, then overdue ones, then the rest; within each, the one that is due first."""
     rank = min(eye.urgency, Urgency.UNDETERMINED)
     due = eye.next_visit or datetime.date.max
-    return rank, not eye.overdue, eye.urgency, due, eye.patient or eye.visits[0].source, eye.eye
+    unconfirmed = eye.verdict is not Verdict.PROGRESSING
+    return rank, unconfirmed, not eye.overdue, eye.urgency, due, eye.patient or eye.visits[0].source, eye.eye

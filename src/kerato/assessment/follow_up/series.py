@@ -80,6 +80,7 @@ def select(
         else:
             lanes[visit.device, KMAX in visit.computed].append(visit)
     if not lanes:
+        left_out.sort(key=_listing_order)
         return Selection(None, left_out, treatment, reset, [], None)
 
     judged = [_judge_lane(lanes[key], clinic, trusted_from) for key in sorted(lanes)]
@@ -90,8 +91,12 @@ def select(
     for other in others:
         reason = _other_lane(other.scans[0], series.scans[0])
         left_out += [LeftOut(visit, reason) for visit in (*other.scans, *(out.visit for out in other.left_out))]
-    left_out.sort(key=lambda out: out.visit.date)
+    left_out.sort(key=_listing_order)
     return Selection(series, left_out, treatment, reset, others, _unresolved(series, others, clinic, trusted_from))
+
+
+def _listing_order(out: LeftOut) -> tuple[datetime.date, str, str]:
+    return out.visit.date, out.reason.text, out.visit.source
 
 
 def _too_early(visit: Visit, done: Sequence[Treatment]) -> Note:

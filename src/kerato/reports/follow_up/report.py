@@ -27,8 +27,8 @@ Corneas = Mapping[str, Cornea]  # by the source of their visit
 _NONE: Corneas = MappingProxyType({})
 
 _KEY = (
-    "Kmax and K2 in D, back radius in mm, thinnest in µm, acuity in decimal. The reference is the earlier visit nearest "
-    "to 12 months before the latest. The rule that joins the limits is Kerato's own, and has had no clinical validation."
+    "Kmax and K2 in D, back radius in mm, thinnest in µm, acuity in decimal. The reference is the earlier visit "
+    "nearest to 12 months before the latest. The rule is Kerato's own, and has had no clinical validation."
 )
 _MAP_KEY = "Red is steeper, higher or thinner. The marks are the later scan's. Maps have no noise limit."
 

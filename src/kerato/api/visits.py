@@ -1,0 +1,135 @@
+"""From the paths that a user names to visits: tables, Pentacam summary files and scans, in any mix."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from kerato.api.places import Place, as_paths
+from kerato.domain.device import parse_device
+from kerato.domain.errors import KeratoError, Note, located
+from kerato.domain.progress import Progress
+from kerato.domain.scan import TRUTH_FILE
+from kerato.domain.table import TableAccount, TableOptions
+from kerato.domain.visit import Visit
+from kerato.readers.scans import Exam, find_exams
+from kerato.readers.tables import is_summary_file, is_table, open_table
+from kerato.readers.tables.clinical import ClinicalTable, read_clinical
+from kerato.readers.tables.visits import LeftOut, read_visits
+
+if TYPE_CHECKING:
+    from kerato.geometry import Cornea
+
+
+@dataclass
+class Gathered:
+    visits: list[Visit] = field(default_factory=list)
+    unread: list[LeftOut] = field(default_factory=list)  # rows; what could be read of them is in `visits`
+    accounts: list[TableAccount] = field(default_factory=list)
+    failures: list[str] = field(default_factory=list)  # whole files
+    notes: list[Note] = field(default_factory=list)
+    corneas: dict[str, "Cornea"] = field(default_factory=dict)
+
+
+def gather_visits(
+    paths: Place | Iterable[Place],
+    *,
+    device: str | None,
+    other_devices: bool,
+    clinical: Place | None,
+    options: TableOptions | None,
+    keep_corneas: bool = False,
+    outputs: Sequence[Path] = (),
+    jobs: int | None,
+    progress: Progress,
+) -> Gathered:
+    """A file that fails costs only itself. Without `other_devices`, a file that contradicts `device` fails."""
+    named = as_paths(paths)
+    options = options or TableOptions()
+    gathered = Gathered()
+    exams, tables = _sort_files(named, None if clinical is None else Path(clinical), outputs, gathered.notes)
+    several = len(tables) + (clinical is not None) > 1
+    book = None if clinical is None else read_clinical(clinical, options, secondary=several)
+    for files in tables:
+        try:
+            sheet = open_table(files, options, secondary=several)
+            read = read_visits(sheet, device=device, strict=not other_devices)
+        except KeratoError as error:
+            gathered.failures.append(str(error))
+            continue
+        visits = [*read.visits, *(row.visit for row in read.left_out if row.visit)]
+        gathered.visits += map(book.apply, visits) if book else visits
+        gathered.unread += read.left_out
+        gathered.accounts.append(read.table.account)
+        if not read.visits:
+            problems = [problem.text for problem in read.table.problems[:3]]
+            gathered.failures.append(" ".join([f"{read.table.source} has no usable row.", *problems]))
+    if exams:
+        _add_scans(gathered, exams, None if other_devices else device, book, options, keep_corneas, jobs, progress)
+    if not any(visit.measures for visit in gathered.visits):
+        causes = gathered.failures or [f"No visit with a measure was found in {', '.join(map(str, named))}."]
+        raise KeratoError("\n".join([*causes[:20], *(note.text for note in gathered.notes[:20])]))
+    if book:
+        gathered.accounts.append(book.account)
+        gathered.notes += book.unmatched()
+    return gathered
+
+
+def _sort_files(
+    named: list[Path], clinical: Path | None, outputs: Sequence[Path], notes: list[Note]
+) -> tuple[list[Exam], list[list[Path]]]:
+    """The scans, and the tables. Summary files are one table, since each holds some columns of the same exams."""
+    inputs = {path.resolve() for path in (*named, *filter(None, [clinical]))}
+    for output in outputs:
+        if output.resolve() in inputs:
+            raise KeratoError(located("this output would replace an input", file=output, remedy="Choose another name."))
+    found = find_exams(named)
+    ours = {path.resolve() for path in (*outputs, *filter(None, [clinical]))}
+    exams, summaries, tables = list(found.exams), [], []
+    for path in map(Path, map(str, found.others)):
+        if path not in named and (path.resolve() in ours or path.name == TRUTH_FILE or path.name.startswith(".")):
+            continue
+        if not path.is_file():
+            tables += [[path]] * (path in named)  # a pipe can be read only once
+        elif is_summary_file(path):
+            summaries.append(path)
+        elif path in named or (not found.exams and is_table(path)):
+            tables.append([path])
+        elif path.suffix.casefold() == ".csv" and not is_table(path):
+            exams.append(Exam(str(path), (path,)))  # perhaps a damaged scan, which fails with its own reason
+        else:
+            notes.append(
+                Note("not_a_scan", f"{path} is not a scan, and was passed over. Name a table to have it read.")
+            )
+    return exams, [*tables, *([summaries] if summaries else [])]
+
+
+def _add_scans(
+    gathered: Gathered,
+    exams: list[Exam],
+    device: str | None,
+    book: ClinicalTable | None,
+    options: TableOptions,
+    keep_corneas: bool,
+    jobs: int | None,
+    progress: Progress,
+) -> None:
+    from kerato.assessment.scans import ScanFacts, assess_exams  # a table alone needs no geometry
+
+    batch = assess_exams(
+        exams,
+        facts=ScanFacts(device=None if device is None else parse_device(device)),
+        clinical_table=book,
+        date_order=options.date_order,
+        keep_cornea=keep_corneas,
+        jobs=jobs,
+        progress=progress,
+    )
+    gathered.failures += [failure.text for failure in batch.failures]
+    for scan in batch.assessments:
+        try:
+            gathered.visits.append(scan.to_visit())
+        except KeratoError as error:
+            gathered.failures.append(str(error))
+        if scan.cornea:
+            gathered.corneas[scan.source] = scan.cornea
