@@ -117,10 +117,10 @@ def _line(name: str, points: Sequence[Any], colour: str, text: list[str]) -> Tra
 
 
 def _compass(eye: Eye) -> Trace:
-    reach, depth = _RADIUS_MM + 1, 1.5
+    reach, depth = _RADIUS_MM + 0.7, 1.5
     temporal = reach * eye.temporal_sign
     places = [(temporal, 0, depth), (-temporal, 0, depth), (0, -reach, depth + 0.5)]
-    return _line("Sides", places, MUTED, ["Temporal", "Nasal", "Inferior"]) | {
+    return _line("Sides", places, MUTED, ["T", "N", "I"]) | {
         "mode": "text",
         "textposition": "middle center",
     }
@@ -140,6 +140,6 @@ def _layout() -> dict[str, Any]:
             # The ranges' own proportions, so that a millimetre is as long on every axis.
             "aspectmode": "manual",
             "aspectratio": {"x": 2, "y": 2, "z": 1},
-            "camera": {"eye": {"x": 0.4, "y": -1.6, "z": 0.85}, "center": {"x": 0, "y": 0, "z": -0.2}},
+            "camera": {"eye": {"x": 0.2, "y": -1.6, "z": 0.85}, "center": {"x": 0, "y": 0, "z": -0.2}},
         },
     }

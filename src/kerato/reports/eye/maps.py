@@ -28,7 +28,7 @@ FOUR_MAPS = ("axial_front_d", "elevation_front_um", "thickness_um", "elevation_b
 _UNITS_PER_MM = 106  # so that the disc of eye/map.svg ends at 4.1 mm, inside every map's stepped edge
 _READING_PLACES_MM = [(0.0, 0.0)] + [
     (radius * np.cos(angle), radius * np.sin(angle))
-    for radius, count in [(1.7, 6), (3.3, 10)]
+    for radius, count in [(1.9, 6), (3.3, 10)]
     for angle in np.pi / 2 + np.linspace(0, 2 * np.pi, count, endpoint=False)
 ]
 
@@ -114,7 +114,7 @@ def _readings(grid: Grid, scale: Scale, marks: Sequence[_Mark]) -> Iterator[tupl
     """Numbers on the map, so that it reads without its colours: place, text and whether the ground is dark."""
     for x_mm, y_mm in _READING_PLACES_MM:
         value = float(value_at(grid, x_mm, y_mm))
-        covered = any(abs(x_mm - mark.x_mm) < 0.62 and abs(y_mm - mark.y_mm) < 0.36 for mark in marks)
+        covered = any(abs(x_mm - mark.x_mm) < 0.66 and abs(y_mm - mark.y_mm) < 0.42 for mark in marks)
         if np.isfinite(value) and not covered:
             red, green, blue = bytes.fromhex(scale.colours[int(scale.band(value))][1:])
             yield x_mm, y_mm, _reading(value, scale), 0.3 * red + 0.59 * green + 0.11 * blue < 115

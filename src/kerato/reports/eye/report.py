@@ -56,7 +56,7 @@ class Sitting:
         age = first.measures.get("age_years")
         pairs = [
             ("Patient", self.name),
-            ("Id", first.patient or "none, so the scan is paired with no other"),
+            ("Id", first.patient or "not known"),
             ("Born", first.identity.birth_date and day(first.identity.birth_date)),
             ("Age", None if age is None else str(int(age))),
             ("Sex", first.sex and first.sex.name.lower()),

@@ -25,7 +25,9 @@ _SPECTRUM = {
     0.88: "#9440a6",
     1.0: "#d9a6dd",
 }
-_REDS_LAST = {**{place: colour for place, colour in _SPECTRUM.items() if place <= 0}, 0.15: "#9bd442"} | {
+# For elevation, whose two halves are equally long.
+_REDS_LAST = {place: colour for place, colour in _SPECTRUM.items() if place <= 0} | {
+    0.15: "#9bd442",
     0.3: "#f3e83b",
     0.5: "#f9a928",
     0.7: "#ec5323",

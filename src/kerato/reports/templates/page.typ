@@ -34,8 +34,8 @@
 #let picture(value, width: 100%) = image(bytes(value.svg), format: "svg", alt: value.alt, width: width)
 
 // The first `text-columns` columns are left-aligned and the rest hold numbers.
-#let data-table(header, rows, text-columns: 1) = table(
-  columns: (1fr,) + (auto,) * (header.len() - 1),
+#let data-table(header, rows, text-columns: 1, width: auto) = table(
+  columns: (1fr,) + (width,) * (header.len() - 1),
   align: (x, _) => if x < text-columns { left } else { right },
   inset: (x: 3pt, y: 2.8pt),
   stroke: (_, y) => (bottom: if y == 0 { 0.6pt + muted } else { 0.3pt + rule }),

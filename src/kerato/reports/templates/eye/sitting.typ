@@ -19,7 +19,7 @@
 
 #let maps(scan) = grid(columns: (1fr, 1fr), gutter: 5pt, ..scan.maps.map(picture))
 
-#let measures(table) = text(size: 8pt, data-table(table.header, table.rows))
+#let measures(table) = text(size: 8pt, data-table(table.header, table.rows, width: 21mm))
 
 // Shrinks a page with many signs or warnings until it fits, so that nothing is cut off or lost on a second sheet.
 #let fitted(body) = block(height: 1fr, width: 100%, layout(room => {
@@ -45,7 +45,7 @@
     let scan = scans.first()
     heading(scan.findings.heading)
     halves(screening(scan), figures(scan))
-    align(center, block(width: 128mm, maps(scan)))
+    align(center, block(width: 134mm, maps(scan)))
     halves(..sitting.tables.map(measures))
     heading(sitting.absent)
   }
