@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 
 from kerato.domain.errors import KeratoError
 from kerato.domain.words import compact, vocabulary
@@ -53,7 +54,7 @@ def plain_number(text: str) -> float | None:
 def parse_acuity(text: str, scale: str | None = None) -> float:
     """Decimal acuity from a Snellen fraction, a low-vision word, or a number on the scale named."""
     typed = _tidy(text)
-    if word := _LOW_VISION.get(compact(_DISTANCE.sub("", typed))):
+    if typed[:1].isalpha() and (word := _LOW_VISION.get(compact(_DISTANCE.sub("", typed)))):
         return from_logmar(LOW_VISION_LOGMAR[word])
     if (fraction := _SNELLEN.fullmatch(typed)) and float(fraction[2]) > 0:
         decimal = float(fraction[1]) / float(fraction[2])
@@ -76,4 +77,4 @@ def parse_acuity(text: str, scale: str | None = None) -> float:
 
 
 def _tidy(text: str) -> str:
-    return text.strip().replace(",", ".").replace("−", "-")
+    return unicodedata.normalize("NFKC", text).strip().replace(",", ".").replace("−", "-")

@@ -7,6 +7,7 @@ import pandas as pd
 from kerato.domain.acuity import DECIMAL, LOGMAR, LOGMAR_RANGE, SCALES, parse_acuity, plain_number
 from kerato.readers.tables.cells import Distinct, Doubt, Parsed
 
+_USUAL_LOGMAR_BELOW = 0.35
 _FEWEST_PAIRS = 30
 _AGREEING_SHARE = 0.95
 
@@ -16,7 +17,9 @@ def parse_acuities(cells: pd.Series, stated: str, option: str | None, paired: Ca
     numbers = {text: number for text in distinct.texts if (number := plain_number(text)) is not None}
     scale, evidence = stated if stated in SCALES else option, ""
     if scale is None and numbers:
-        if any(LOGMAR_RANGE[0] <= number < 0 for number in numbers.values()):
+        # One stray minus in a column of good decimal acuities is a slip, not a scale.
+        below_zero = any(LOGMAR_RANGE[0] <= number < 0 for number in numbers.values())
+        if below_zero and distinct.parse(numbers.get, "float64").values.median() < _USUAL_LOGMAR_BELOW:
             scale, evidence = LOGMAR, ", as some values are below 0"
         elif scale := paired():
             evidence = ", as correction would otherwise make nearly every eye see worse"

@@ -52,7 +52,6 @@ class ClinicalTable:
     def __init__(self, table: Table) -> None:
         frame = table.frame
         self._table = table
-        self.account = replace(table, notes=(*table.notes, *unclear_diagnoses(frame))).account
         own = [column.name for column in table.columns if not column.known or column.name == "diagnosis"]
         columns = {name: values_of(frame, name) for name in own}
         labels = [
@@ -69,6 +68,7 @@ class ClinicalTable:
             if row.record.patient:
                 self._by_patient.setdefault(row.record.patient, []).append(row)
         self._used: set[int] = set()
+        self.account = replace(table, notes=(*table.notes, *unclear_diagnoses(frame), *_eyeless(self._rows))).account
 
     def lookup(
         self,
@@ -88,12 +88,7 @@ class ClinicalTable:
                     raise KeratoError(located(problem, file=self._table.place(row.number), remedy="Correct the row."))
                 scan[key] = known or stated
         theirs = self._by_patient.get(scan["patient"], [])
-        fitting = [
-            row
-            for row in theirs
-            if not row.path and row.record.eye in (None, scan["eye"]) and row.record.date in (None, scan["date"])
-        ]
-        rows = [*named, *fitting]
+        rows = [*named, *filter(None, (_fitted(row, scan["eye"], scan["date"], bool(named)) for row in theirs))]
         self._used.update(row.number for row in rows)
         lasting = [replace(row, record=_lasting(row.record, scan["eye"], scan["date"])) for row in theirs]
         if not rows and not lasting:
@@ -174,6 +169,14 @@ def read_clinical(source: Source, options: TableOptions | None = None, *, second
     return ClinicalTable(sheet.read(keys, [*facts, *own], unambiguous=[*keys, *facts]))
 
 
+def _eyeless(rows: Sequence[_Row]) -> Iterator[Note]:
+    for row in rows:
+        if not row.path and row.record.eye is None and set(row.record.measures) - {"age_years"}:
+            text = f"Acuity and refraction are not used from rows that name no eye, such as row {row.number}."
+            yield Note("clinical_row_without_eye", text)
+            return
+
+
 def _path(file: str | PathLike[str] | None) -> tuple[str, ...]:
     """The three files of a Pentacam exam, with or without their endings, are one name."""
     parts = re.split(r"[\\/]", _FILE_ENDING.sub("", str(file or "").casefold(), count=1))
@@ -184,11 +187,28 @@ def _known(record: Any) -> Iterator[tuple[str, Any]]:
     return ((part.name, value) for part in fields(record) if (value := getattr(record, part.name)) is not None)
 
 
+def _fitted(row: _Row, eye: Eye | None, date: datetime.date | None, found_by_name: bool) -> _Row | None:
+    """As much of one of the patient's rows as is about this scan."""
+    record = row.record
+    if row.path:  # about another file, which may be a repeat of this scan
+        same_visit = not found_by_name and None not in (eye, date) and (record.eye, record.date) == (eye, date)
+        return replace(row, record=replace(record, time=None, device=None)) if same_visit else None
+    if record.eye not in (None, eye) or record.date not in (None, date):
+        return None
+    if record.eye is None:  # an acuity or a refraction is never of both eyes
+        ages = {name: value for name, value in record.measures.items() if name == "age_years"}
+        return replace(row, record=replace(record, measures=ages))
+    return row
+
+
 def _lasting(record: ClinicalRecord, eye: Eye | None, date: datetime.date | None) -> ClinicalRecord:
     """What a row about another day still says of this scan."""
-    was, kept = record.clinical, {}
+    was = record.clinical
+    kept: dict[str, Any] = {}
+    earlier = record.date is not None and date is not None and record.date <= date
+    if eye is not None and record.eye is eye.fellow and was.keratoconus and (earlier or record.date is None):
+        kept["fellow_keratoconus"] = True
     if record.eye in (None, eye):
-        earlier = record.date is not None and date is not None and record.date <= date
         if was.cxl_date or (was.cxl and earlier):
             kept |= {"cxl_date": was.cxl_date} if was.cxl_date else {"cxl": True}
         if was.surgery and (was.surgery_date or earlier):

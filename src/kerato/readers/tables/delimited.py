@@ -12,7 +12,17 @@ import pandas as pd
 from kerato.domain.errors import KeratoError, located
 from kerato.domain.formulas import unguard
 from kerato.domain.table import RowProblem
-from kerato.readers.tables.grid import SAMPLE_ROWS, Grid, Head, check_size, find_head, no_header, repeated_headers
+from kerato.readers.tables.grid import (
+    FOOTER_ROWS,
+    SAMPLE_ROWS,
+    Grid,
+    Head,
+    check_size,
+    find_head,
+    footer_length,
+    no_header,
+    skipped_rows,
+)
 from kerato.readers.tables.numbers import shown_decimal_mark
 
 _SEPARATORS = ";\t|,"  # the comma is last because it also stands in names and numbers
@@ -36,7 +46,10 @@ def delimited_grid(text: str, source: str, decimal_mark: str | None) -> Grid:
             rows.append(row)
             widths.append(cells)
             body.append(record if cells >= width else record + separator * (width - cells))
-    faults = tuple(_misfits(rows, body, widths, head, separator, ends_whole=not lines[-1].strip()))
+    end = len(rows) - footer_length([_cells(record, separator) for record in body[-FOOTER_ROWS:]], head)
+    footer, rows, body, widths = rows[end:], rows[:end], body[:end], widths[:end]
+    ends_whole = bool(footer) or not lines[-1].strip()
+    faults = tuple(_misfits(rows, body, widths, head, separator, ends_whole=ends_whole))
     mark = decimal_mark or shown_decimal_mark(head.sample)
     content = "\n".join([separator.join(map(str, range(width))), *body, ""]).encode()
     guarded = "'" in text or '="' in text
@@ -62,7 +75,7 @@ def delimited_grid(text: str, source: str, decimal_mark: str | None) -> Grid:
         return frame
 
     headers = tuple(map(unguard, head.headers))
-    return Grid(source, headers, head.sample, load, faults, (*head.notes, *repeated_headers(repeats)), mark)
+    return Grid(source, headers, head.sample, load, faults, (*head.notes, *skipped_rows(repeats, footer)), mark)
 
 
 def delimited_headers(text: str, source: str) -> tuple[str, ...]:
@@ -74,6 +87,12 @@ def _lines(text: str, source: str) -> list[str]:
         text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
     check_size(source, text.count("\n") - 1, 1)
     return text.removesuffix("\x1a").split("\n")
+
+
+def _cells(record: str, separator: str) -> list[str]:
+    if '"' not in record:
+        return record.split(separator)
+    return next(csv.reader([record.replace("\n", " ")], delimiter=separator, skipinitialspace=True))
 
 
 def _as_typed(cell: object) -> object:
@@ -138,12 +157,13 @@ def _misfits(
     if set(counts) <= {width}:
         return
     usual = counts.most_common(1)[0][0]
+    no_points = shown_decimal_mark(head.sample) is None
     remedy = "a decimal comma in a comma-separated file must be in quotes" if separator == "," else "check it"
     for row, record, cells in zip(rows, body, widths, strict=True):
         if cells > width:
-            beyond = next(csv.reader([record.replace("\n", " ")], delimiter=separator, skipinitialspace=True))[width:]
-            # An empty last cell can hide a split number, unless every row ends that way.
-            split_number = separator == "," and cells > usual and re.search(r"(^|,)-?\d+,\d+,", record)
+            beyond = _cells(record, separator)[width:]
+            # An empty last cell can hide a split number, unless all rows end that way and use decimal points.
+            split_number = separator == "," and (cells > usual or no_points) and re.search(r"(^|,)-?\d+,\d+,", record)
             if any(map(str.strip, beyond)) or split_number:
                 yield RowProblem(row, "", "", f"it has {cells} cells under {width} headers; {remedy}")
     if not ends_whole and widths[-1] < width and counts[widths[-1]] == 1 < len(rows) and usual >= width:

@@ -2,8 +2,10 @@
 
 import datetime
 import re
-from collections.abc import Callable, Collection, Sequence
+import unicodedata
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Any
 
 import pandas as pd
@@ -19,9 +21,13 @@ MOST_ROWS = 5_000_000
 MOST_COLUMNS = 5_000
 MOST_CELLS = 200_000_000
 SAMPLE_ROWS = 100  # the header is among these
+FOOTER_ROWS = 10
 
 _NUMERIC = re.compile(r"[-+−]?[\d.,/: -]*\d[\d.,/: -]*([eE][-+]?\d+)?")
 _LONGEST_HEADER = 200
+_INVISIBLE = " \u200b\u200e\u200f\ufeff"
+_TOTALS = ("total", "totals", "grandtotal", "sum", "mean", "average", "median", "summe", "gesamt", "mittelwert")
+_BELOW_TOTALS = ("sd", "std", "stdev", "stddev", "standarddeviation", "min", "max", "minimum", "maximum", "n", "count")
 
 
 @dataclass(frozen=True)
@@ -54,7 +60,7 @@ class Head:
 def cell_text(cell: Any) -> str:
     """A cell as its author would type it: a workbook's 7.0 is 7."""
     if isinstance(cell, str):
-        return cell.strip().strip("\u200b\u200e\u200f\ufeff")
+        return cell.strip() if cell.isascii() else unicodedata.normalize("NFC", cell).strip(_INVISIBLE).strip()
     if pd.isna(cell) is True:
         return ""
     if isinstance(cell, float):
@@ -119,6 +125,27 @@ def check_size(source: str, rows: int, columns: int, most_cells: int = MOST_CELL
             raise KeratoError(located(problem, file=source, remedy="Split it, or delete what is not needed."))
 
 
-def repeated_headers(rows: Sequence[int]) -> tuple[Note, ...]:
-    text = f"The header stands again in {len(rows)} of the rows, from row {rows[0]}; they are not data." if rows else ""
-    return (Note("header_repeated", text),) if rows else ()
+def footer_length(last_rows: Sequence[Sequence[Any]], head: Head) -> int:
+    """How many of a table's last rows are totals or remarks."""
+    rows = [[cell_text(cell) for cell in row] for row in last_rows]
+    first_words = [compact(row[0]) for row in head.sample]
+
+    def is_remark(row: Sequence[str]) -> bool:
+        alone = len(head.headers) > 2 and not any(row[1:])
+        return alone and (len(row[0].split()) > 2 or not row[0][:1].isalnum())
+
+    def label(row: Sequence[str]) -> str:
+        word = compact(next(filter(None, row), ""))
+        return word if first_words.count(word) < 2 else ""
+
+    tail = list(takewhile(lambda row: is_remark(row) or label(row) in _TOTALS + _BELOW_TOTALS, reversed(rows)))
+    while tail and label(tail[-1]) in _BELOW_TOTALS:  # above any total, Max and SD are patients
+        tail.pop()
+    return len(tail)
+
+
+def skipped_rows(headers: Sequence[int], footer: Sequence[int]) -> Iterator[Note]:
+    if headers:
+        yield Note("header_repeated", f"The header stands again in {len(headers)} of the rows, from row {headers[0]}.")
+    if footer:
+        yield Note("footer_skipped", f"From row {footer[0]} on there are totals or remarks, which are not read.")

@@ -13,6 +13,8 @@ from kerato.domain.words import compact
 from kerato.readers.tables.cells import Distinct, Doubt, Parsed
 
 _SIGNS = str.maketrans({"−": "-", "–": "-", "\xa0": " ", "\u202f": " ", "\u2009": " ", "’": "'"})
+_SIGNS |= {code: chr(code - 0xFEE0) for code in range(0xFF01, 0xFF5F)}  # full-width digits
+_ACCOUNTING = re.compile(r"\(([0-9.,]+)\)|([0-9.,]+)-")  # Excel's formats for a negative number
 _PLAIN = re.compile(r"[-+]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][-+]?[0-9]+)?")
 _TWO_WAYS = re.compile(r"[-+]?[1-9][0-9]{0,2}([.,])[0-9]{3}")  # 1,234
 _GROUPED = re.compile(r"[-+]?[1-9][0-9]{0,2}([., '])[0-9]{3}(?:\1[0-9]{3})*(?:(?!\1)[.,][0-9]+)?")
@@ -80,7 +82,8 @@ def _typed(cells: pd.Series) -> Parsed:
 
 
 def _tidy(text: str) -> str:
-    return text.translate(_SIGNS).removeprefix("'").replace("- ", "-").replace("+ ", "+")
+    text = text.translate(_SIGNS).removeprefix("'").replace("- ", "-").replace("+ ", "+")
+    return f"-{negative[1] or negative[2]}" if (negative := _ACCOUNTING.fullmatch(text)) else text
 
 
 def _is_number(text: str) -> bool:
@@ -98,6 +101,8 @@ def _parse_texts(distinct: Distinct, file_mark: str | None, measure: Measure | N
     def possible(value: float) -> bool:
         return measure is None or measure.low <= (convert(np.float64(value)) if convert else value) <= measure.high
 
+    remarks = {"(1.5) and 1.5- are negative"} if any(map(_ACCOUNTING.fullmatch, distinct.texts)) else set()
+
     def number(text: str | float) -> float:
         if isinstance(text, float):
             return text
@@ -107,7 +112,10 @@ def _parse_texts(distinct: Distinct, file_mark: str | None, measure: Measure | N
                 return small if possible(small) or two_ways[1] == mark else large
             if mark is None and two_ways[1] == ",":
                 raise Doubt("the comma could mark decimals or thousands", "Give --decimal-mark comma or point.", text)
-            return small if two_ways[1] == (mark or ".") else large
+            if two_ways[1] == (mark or "."):
+                return small
+            remarks.add(f"'{two_ways[1]}' marks thousands")
+            return large
         if _PLAIN.fullmatch(text):
             return float(text.replace(",", "."))
         if grouped := _GROUPED.fullmatch(text):
@@ -121,4 +129,4 @@ def _parse_texts(distinct: Distinct, file_mark: str | None, measure: Measure | N
 
     parsed = distinct.parse(number, "float64", texts)
     finite = _typed(parsed.values)
-    return Parsed(finite.values, parsed.faults | finite.faults)
+    return Parsed(finite.values, parsed.faults | finite.faults, sorted(remarks))

@@ -13,14 +13,16 @@ from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, Shee
 
 from kerato.domain.errors import KeratoError, Note, located
 from kerato.readers.tables.grid import (
+    FOOTER_ROWS,
     SAMPLE_ROWS,
     Grid,
     Head,
     cell_text,
     check_size,
     find_head,
+    footer_length,
     no_header,
-    repeated_headers,
+    skipped_rows,
 )
 from kerato.readers.tables.numbers import shown_decimal_mark
 
@@ -53,11 +55,14 @@ def workbook_grid(content: bytes, source: str, wanted: str | None, decimal_mark:
     numbers = np.arange(head.end + 1, len(cells) + 1)
     repeated = (body == header).all(axis=1)
     kept = np.array([any(map(cell_text, row)) for row in body], dtype=bool) & ~repeated
+    last = np.flatnonzero(kept)[-FOOTER_ROWS:]
+    footer = last[len(last) - footer_length(body[last].tolist(), head) :]
+    kept[footer] = False
     frame = pd.DataFrame(np.where(body == "", np.nan, body)[kept], index=numbers[kept]).infer_objects()
     typed = [[cell for cell in row if isinstance(cell, str)] for row in rows[head.end : SAMPLE_ROWS]]
     has_numbers = any(dtype.kind in "fi" for dtype in frame.dtypes)
     mark = decimal_mark or shown_decimal_mark(typed) or ("." if has_numbers else None)
-    notes = (*notes, *head.notes, *repeated_headers(numbers[repeated].tolist()))
+    notes = (*notes, *head.notes, *skipped_rows(numbers[repeated].tolist(), numbers[footer].tolist()))
     return replace(_typed_grid(frame, head.headers, source), notes=notes, decimal_mark=mark)
 
 
@@ -91,7 +96,8 @@ def _choose_sheet(
             listed = ", ".join(entry.name for entry in worksheets)
             raise KeratoError(f"{source} has no sheet '{wanted}'. Its sheets are {listed}.")
     tables = []
-    for sheet in map(book.get_sheet_by_name, names):
+    for name in names:
+        sheet = book.get_sheet_by_name(name, load_merged_cells=True)
         if sheet.end is not None:
             check_size(source, sheet.end[0] + 1, sheet.end[1] + 1, MOST_WORKBOOK_CELLS)
             if head := find_head(sheet.to_python(skip_empty_area=False, nrows=SAMPLE_ROWS)):
