@@ -13,7 +13,7 @@ from kerato.domain.table import TableAccount, TableOptions
 from kerato.models.file import Model, load_model
 from kerato.models.rules import Use, source_refusal
 from kerato.models.scoring import Score, score_table
-from kerato.models.tables import read_for_model
+from kerato.models.tables import marked, read_for_model
 from kerato.readers.tables import Source, open_table
 from kerato.reports.spreadsheet import check_table_path, write_table
 
@@ -80,8 +80,7 @@ def score(
         raise KeratoError(refusal.text)
 
     read = read_for_model(open_table(table, table_options), loaded)
-    simulated = "simulated" in read.frame and bool(read.frame["simulated"].any())
-    result = Scores(score_table(loaded, read, device), loaded, read.account, simulated)
+    result = Scores(score_table(loaded, read, device), loaded, read.account, bool(marked(read).any()))
     if path and as_json:
         write_whole(path, to_json_text(result))
     elif path:

@@ -17,8 +17,8 @@ class Performance(Plain):
     auc: Share | None = None
     auc_low: Share | None = None
     auc_high: Share | None = None
-    eyes: int | None = Field(None, ge=0)
-    patients: int | None = Field(None, ge=0)
+    eyes: int | None = Field(default=None, ge=0)
+    patients: int | None = Field(default=None, ge=0)
     method: Prose = ""
     simulated: bool = False
 
@@ -41,9 +41,9 @@ class Card(Plain):
     simulated: bool  # no default: a file that has lost the mark must not pass for a real model
     holds_patient_data: bool = False
     performance: tuple[Performance, ...] = Field(min_length=1, max_length=200)
-    min_cdva_decimal: float | None = Field(None, ge=0, le=2.5)  # poorer acuity is beyond the model's stages
+    min_cdva_decimal: float | None = Field(default=None, ge=0, le=2.5)  # poorer acuity is beyond the model's stages
     grades_retics: bool = False
-    limits: tuple[Prose, ...] = Field((), max_length=100)
+    limits: tuple[Prose, ...] = Field(default=(), max_length=100)
 
     @property
     def devices(self) -> tuple[str, ...]:

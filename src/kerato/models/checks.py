@@ -17,7 +17,7 @@ class CheckCase(Plain):
     inputs: dict[Name, Number | Name]  # temporal-positive
     probabilities: tuple[Share, ...]
     intervals: tuple[tuple[Share, Share], ...] | None = None
-    tolerance: float = Field(1e-12, gt=0, le=0.01)  # raise it for answers copied from a paper's rounded figures
+    tolerance: float = Field(default=1e-12, gt=0, le=0.01)  # raise it for answers copied from a paper's rounded figures
 
 
 def check_cases(parameters: Parameters, inputs: Sequence[Input]) -> tuple[CheckCase, ...]:
@@ -48,10 +48,11 @@ def replay(cases: Sequence[CheckCase], parameters: Parameters, inputs: Sequence[
     for number, case in enumerate(cases, 1):
         if set(case.inputs) != {term.name for term in inputs} or len(case.probabilities) != levels:
             raise ValueError(f"check case {number} needs a value for each input and a probability for each level")
+        for term in inputs:
+            if (value := case.inputs[term.name]) not in term.levels and (term.levels or isinstance(value, str)):
+                raise ValueError(f"check case {number} gives '{term.name}' the value '{value}', which it cannot take")
     values = {term.name: [case.inputs[term.name] for case in cases] for term in inputs}
     X = design_matrix(inputs, values, None, len(cases))
-    if not np.isfinite(X).all():
-        raise ValueError("a check case has a value that its input does not allow")
     answers, intervals = parameters.probabilities(X, inputs), parameters.intervals(X, inputs)
     for place, case in enumerate(cases):
         if not _agree(answers[place], case.probabilities, case.tolerance):

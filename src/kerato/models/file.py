@@ -128,7 +128,7 @@ def _validated(data: dict[str, Any], source: str) -> Model:
         first = error.errors(include_url=False, include_input=False)[0]
         place = ".".join(map(str, first["loc"]))[:200]
         fault = first["msg"].removeprefix("Value error, ")
-        problem = f"The model is refused: {f'at {place}, ' if place else ''}{fault[0].lower()}{fault[1:]}"
+        problem = f"The model is refused: {f'at {place}, ' if place else ''}{fault[:1].lower()}{fault[1:]}"
         raise KeratoError(located(problem, file=source, remedy="Correct it, or use an unchanged copy.")) from error
 
 

@@ -22,7 +22,7 @@ class Input(Plain):
     low: Number | None = None
     high: Number | None = None
     typical: Number | None = None  # the training median
-    levels: tuple[Name, ...] = Field((), max_length=MOST_CATEGORIES)
+    levels: tuple[Name, ...] = Field(default=(), max_length=MOST_CATEGORIES)
     as_seen: bool = False  # fitted on a table that named no eyes, so right eyes were not mirrored
 
     @model_validator(mode="after")

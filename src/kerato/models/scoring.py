@@ -2,6 +2,7 @@
 
 import datetime
 from collections.abc import Iterator, Mapping
+from dataclasses import asdict
 from functools import cache, partial
 from typing import Any
 
@@ -41,8 +42,9 @@ def score_eye(
     """`measures` are by catalogue name, as the examiner sees them. Treatment dated after `date` does not count."""
     names = [*(term.name for term in model.inputs if not term.levels), "cdva_decimal"]
     values = {name: np.array([measures.get(name)], dtype=float) for name in names}
-    values["sex"] = np.array([sex], dtype=object)
-    side = np.array([eye], dtype=object)
+    facts = {name: "yes" if fact else "no" for name, fact in asdict(clinical).items() if isinstance(fact, bool)}
+    values |= {name: np.array([text], dtype=object) for name, text in {**facts, "sex": sex, "eye": eye}.items()}
+    side = values["eye"]
     eyes = Eyes(values, side, [parse_device(device)], np.array([simulated or use is Use.DEMO]), [as_of(clinical, date)])
     return Score(model.name, eye=eye, **next(_findings(model, eyes, use)))
 
@@ -117,6 +119,6 @@ def _contributions(model: Model, X: np.ndarray) -> Iterator[tuple[Contribution, 
         else:
             values.append(X[:, places[0]].tolist())
     order = np.argsort(-np.abs(effects), axis=1, kind="stable")[:, : _MAIN_DRIVERS if model.is_risk else None]
-    names = [(term.name, term.label) for term in model.inputs]
+    names, labels = [term.name for term in model.inputs], [term.label for term in model.inputs]
     for row, (ranked, effect) in enumerate(zip(order.tolist(), effects.tolist(), strict=True)):
-        yield tuple([Contribution(*names[index], values[index][row], effect[index]) for index in ranked])
+        yield tuple([Contribution(names[at], labels[at], values[at][row], effect[at]) for at in ranked])

@@ -18,7 +18,18 @@ from kerato.readers.tables.sheet import OpenTable
 # These decide whether an eye may be used at all, so a cell that cannot be read costs its row.
 GUARDS = ("device", "simulated", "surgery", "surgery_date")
 RISK_GUARDS = ("cxl", "cxl_date")
-CONTEXT = ("patient", "eye", "sex", "age_years", "cdva_decimal", "date", "diagnosis", "keratoconus", *RISK_GUARDS)
+CONTEXT = (
+    "patient",
+    "eye",
+    "sex",
+    "age_years",
+    "cdva_decimal",
+    "kmax_d",
+    "date",
+    "diagnosis",
+    "keratoconus",
+    *RISK_GUARDS,
+)
 
 
 def read_for_model(sheet: OpenTable, model: Model, text: Sequence[str] = ()) -> Table:
@@ -45,13 +56,13 @@ def table_eyes(table: Table, device: str, *, numbers: Sequence[str], texts: Sequ
         raise KeratoError(located(problem, file=table.source, column="device", remedy="Correct one of them."))
     values = {}
     for name in (*numbers, *texts):
-        if (found := find_column(table.columns, name)) in frame:
+        if (found := find_column(table.columns, name)) and found in frame:
             values[name] = text_column(frame, found) if name in texts else _number_column(frame[found])
     clinical = clinical_rows(frame)
     if "date" in frame and ("cxl_date" in frame or "surgery_date" in frame):
         days = frame["date"].to_numpy("datetime64[D]").tolist()
         clinical = [as_of(facts, day) for facts, day in zip(clinical, days, strict=True)]
-    return Eyes(values, text_column(frame, "eye"), [each or device for each in stated], _marked(frame), clinical)
+    return Eyes(values, text_column(frame, "eye"), [each or device for each in stated], marked(table), clinical)
 
 
 def model_eyes(table: Table, model: Model, device: str, outcome: str = "") -> Eyes:
@@ -77,5 +88,7 @@ def _number_column(column: pd.Series) -> np.ndarray:
     return np.where(np.isfinite(numbers), numbers, np.nan)
 
 
-def _marked(frame: pd.DataFrame) -> np.ndarray:
+def marked(table: Table) -> np.ndarray:
+    """Which rows are simulated."""
+    frame = table.frame
     return frame["simulated"].fillna(False).to_numpy(bool) if "simulated" in frame else np.zeros(len(frame), bool)

@@ -56,7 +56,7 @@ def confusion(
     patients: ArrayLike | None = None,
 ) -> Confusion:
     """`y` and `predicted` are places in `levels`. Intervals are exact, at the effective size if patients repeat."""
-    if positive not in levels and (positive is not None or len(levels) == 2):
+    if positive not in tuple(levels) and (positive is not None or len(levels) == 2):
         raise ValueError(f"Name the positive class: one of {', '.join(levels)}.")
     true, called = np.asarray(y, dtype=int), np.asarray(predicted, dtype=int)
     patient = None if patients is None else codes(patients)

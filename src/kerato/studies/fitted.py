@@ -60,7 +60,7 @@ def performance(cohort: Cohort, auc: Estimate, method: str) -> Performance:
 
 
 def describe(cohort: Cohort) -> str:
-    counts = ", ".join(f"{count:,} {level}" for level, count in cohort.counts.items())
+    counts = ", ".join(f"{count:,} '{level}'" for level, count in cohort.counts.items())
     kind = "simulated eyes" if cohort.simulated else "eyes"
     return f"{len(cohort.y):,} {kind} of {cohort.patient_count:,} patients: {counts}."
 

@@ -1,9 +1,10 @@
 """Report parts that describe the eyes."""
 
+import math
 from collections.abc import Iterator
 
 from kerato.reports import wording
-from kerato.reports.study.document import Block, Bullets, Cell, Sheet, Shown, Text, significant
+from kerato.reports.study.document import Block, Bullets, Cell, Sheet, Shown, Text
 from kerato.stats.groups import GroupRow, GroupTable
 from kerato.studies.cohort import Cohort
 from kerato.studies.fitted import describe
@@ -13,11 +14,11 @@ _STATISTICS = ("n", "median", "q1", "q3", "mean", "sd", "shapiro_p")
 
 def cohort_flow(cohort: Cohort, name: str = "") -> list[Block]:
     account, prefix = cohort.account, f"{name}_" if name else ""
-    flow: list[list[Cell]] = [
-        [f"Rows in {cohort.source}", account.given],
-        *([f"Left out: {cause}", count] for cause, count in account.by_cause),
-        ["Eyes used", account.used],
-        *([f"Used: {level}", count] for level, count in cohort.counts.items()),
+    flow = [
+        (f"Rows in {cohort.source}", account.given),
+        *((f"Left out: {cause}", count) for cause, count in account.by_cause),
+        ("Eyes used", account.used),
+        *((f"Eyes used that are '{level}'", count) for level, count in cohort.counts.items()),
     ]
     left_out = [(each.row, each.reason) for each in account.left_out]
     understood = [(column.header, column.name, column.meaning) for column in cohort.reading.columns]
@@ -36,7 +37,7 @@ def by_group(table: GroupTable, name: str = "by_group") -> list[Block]:
     numeric = [row for row in table.rows if not row.groups[0].counts]
     means = [
         [row.name]
-        + [Shown(None, f"{significant(each.mean)} ± {significant(each.sd)}") for each in row.groups]
+        + [Shown(None, "{} ± {}".format(*_alike(row, each.mean, each.sd))) for each in row.groups]
         + [Shown(None, " / ".join(wording.p_value(each.shapiro_p) for each in row.groups))]
         for row in numeric
     ]
@@ -59,12 +60,16 @@ def by_group(table: GroupTable, name: str = "by_group") -> list[Block]:
     ]
 
 
+def _alike(row: GroupRow, *values: float) -> list[str]:
+    """With the same decimals along a row: enough for two figures of its largest SD."""
+    spread = max((each.sd for each in row.groups if each.sd > 0), default=1)
+    return [wording.number(value, max(0, 1 - math.floor(math.log10(spread / 2)))) for value in values]
+
+
 def _lines(row: GroupRow) -> Iterator[list[Cell]]:
     tested: list[Cell] = [row.test.name, row.test, Shown(row.p_holm, wording.p_value(row.p_holm))]
     if not row.groups[0].counts:
-        texts = [
-            f"{significant(each.median)} ({significant(each.q1)} to {significant(each.q3)})" for each in row.groups
-        ]
+        texts = ["{} ({} to {})".format(*_alike(row, each.median, each.q1, each.q3)) for each in row.groups]
         yield [row.name, *(Shown(text, text) for text in texts), *tested]
     for place, category in enumerate(row.groups[0].counts):
         texts = [f"{each.counts[category]} ({each.counts[category] / max(each.n, 1):.0%})" for each in row.groups]

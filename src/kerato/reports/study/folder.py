@@ -1,17 +1,20 @@
 """A study's folder: the model, the report, the results, and each table and figure as a file."""
 
+import json
+import re
 from pathlib import Path
 from typing import Any
 
 from kerato.domain.errors import KeratoError
 from kerato.domain.files import refuse_overwrite, write_folder
-from kerato.domain.plain import to_json_text
+from kerato.domain.plain import to_json_text, to_plain
 from kerato.models.file import Model, model_text
 from kerato.reports.picture import Picture
 from kerato.reports.spreadsheet import csv_bytes
 from kerato.reports.study.document import Chart, Report, Sheet
 
 FIGURE_FORMATS = ("svg", "png", "none")
+_EXPORT = re.compile(r"[\w-]+\.csv|figures/[\w-]+\.(svg|png)")
 _ONE_PICTURE = b'#set page(width: auto, height: auto, margin: 0pt)\n#image(bytes(sys.inputs.svg), format: "svg")'
 
 
@@ -27,7 +30,6 @@ def check_outputs(out: Path, figures: str, *, force: bool) -> None:
 def write_study(out: Path, report: Report, results: Any, model: Model, *, figures: str = "svg") -> None:
     contents: dict[str, str | bytes] = {
         "model.json": model_text(model),
-        "results.json": to_json_text(results),
         "report.html": report.html(),
     }
     suffix = figures.casefold()
@@ -42,7 +44,18 @@ def write_study(out: Path, report: Report, results: Any, model: Model, *, figure
         if name in contents:
             raise ValueError(f"Two parts of the report are named {name}.")
         contents[name] = content
-    write_folder(out, contents)
+    stale = _written_before(out) - contents.keys()
+    write_folder(out, {**contents, "results.json": to_json_text({**to_plain(results), "files": list(contents)})})
+    for name in stale:  # an earlier study's table must not pass for this one's
+        (out / name).unlink(missing_ok=True)
+
+
+def _written_before(out: Path) -> set[str]:
+    try:
+        names = json.loads((out / "results.json").read_bytes())["files"]
+        return {name for name in names if _EXPORT.fullmatch(name)}
+    except (OSError, ValueError, KeyError, TypeError):
+        return set()
 
 
 def _png(picture: Picture) -> bytes:

@@ -26,7 +26,7 @@ def roc(curves: Mapping[str, tuple[Roc, Estimate]], name: str = "roc", caption: 
 def confusion_matrix(confusion: Confusion, name: str = "confusion", caption: str = "Confusion matrix.") -> list[Block]:
     """The figure comes first, so that it stands beside a ROC curve that precedes it."""
     classes = [confusion.positive] if confusion.positive else confusion.levels
-    rates = [
+    rates: list[list[Cell]] = [
         [level, *(share(getattr(confusion.by_class[level], rate)) for rate in _RATES.values())] for level in classes
     ]
     overall: list[list[Cell]] = [
@@ -57,7 +57,7 @@ def calibration(evaluation: Evaluation, name: str = "calibration") -> list[Block
         ["Brier score", "The mean squared error; lower is better", found.brier],
         ["Brier score with no model", "Every eye is given the cohort's share", found.brier_of_prevalence],
     ]
-    bins = [[each.eyes, each.predicted, each.observed] for each in found.bins]
+    bins: list[list[Cell]] = [[each.eyes, each.predicted, each.observed] for each in found.bins]
     caption = f"Calibration for {evaluation.event}, with 95% intervals. On the diagonal, probabilities come true."
     return [
         Sheet(name, f"Calibration for {evaluation.event}", ("Statistic", "Meaning", "Value (95% interval)"), rows),
@@ -80,10 +80,10 @@ def decision_curve(evaluation: Evaluation, name: str = "decision_curve") -> list
 def subgroups(evaluation: Evaluation, name: str = "subgroups") -> list[Block]:
     if not evaluation.subgroups:
         return [Text("The table gives neither sex nor age, so there are no results by subgroup.")]
-    rows = [
+    rows: list[list[Cell]] = [
         [each.name, each.eyes, each.events, each.auc, share(each.sensitivity), share(each.specificity)]
         for each in evaluation.subgroups
     ]
-    header = ("Group", "Eyes", f"Of them, {evaluation.event}", "AUC", "Sensitivity", "Specificity")
+    header = ("Group", "Eyes", f"With {evaluation.event}", "AUC", "Sensitivity", "Specificity")
     note = "Brackets hold 95% intervals by patient. A figure without one rests on too few eyes."
     return [Sheet(name, "By sex and age group", header, rows, note)]
