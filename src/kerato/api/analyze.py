@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from kerato.api.places import Place, as_paths
 from kerato.assessment.scans import Assessment, Failure, ScanFacts, assess_exams
 from kerato.domain.acuity import DECIMAL, from_logmar, parse_acuity
 from kerato.domain.device import parse_device
@@ -24,7 +24,6 @@ if TYPE_CHECKING:
 
 MOST_IN_REPORT = 40
 _SUFFIXES = {"report": (".html", ".pdf"), "mesh": (".stl", ".obj", ".ply", ".glb", ".off"), "table": (".csv", ".xlsx")}
-Place = str | PathLike[str]
 
 
 @dataclass(frozen=True)
@@ -73,7 +72,7 @@ def analyze(
 
     A file that fails is listed in `failures`, and the rest go on. If none succeeds, a KeratoError is raised.
     """
-    named = _paths(paths)
+    named = as_paths(paths)
     wanted = {"report": report, "mesh": mesh, "table": table}
     outputs = {option: Path(path) for option, path in wanted.items() if path is not None}
     for option, path in outputs.items():
@@ -81,7 +80,7 @@ def analyze(
             raise KeratoError(f"--{option} is '{path}'. Its name must end in {' or '.join(_SUFFIXES[option])}.")
     refuse_overwrite(*outputs.values(), force=force)
     facts = _facts(eye, device, age, sex, cdva, logmar)
-    exams, strays, notes = _gather(named, _paths(clinical or ()), list(outputs.values()))
+    exams, strays, notes = _gather(named, as_paths(clinical or ()), list(outputs.values()))
 
     of_one = {"eye": eye, "age": age, "sex": sex, "cdva": cdva, "logmar": logmar, "mesh": mesh}
     if len(exams) > 1 and (given := [f"--{option}" for option, value in of_one.items() if value is not None]):
@@ -97,7 +96,7 @@ def analyze(
         exams + strays,
         facts=facts,
         clinical_table=book,
-        models=[_model(path) for path in _paths(model)],
+        models=[_model(path) for path in as_paths(model)],
         date_order=table_options.date_order if table_options else None,
         keep_cornea=len(exams) <= MOST_IN_REPORT,
         jobs=jobs,
@@ -113,10 +112,6 @@ def analyze(
     if book is not None:
         notes += _table_notes(book)
     return Analysis(batch.assessments, batch.failures, tuple(notes), book and book.account)
-
-
-def _paths(given: Place | Iterable[Place]) -> list[Path]:
-    return [Path(given)] if isinstance(given, str | PathLike) else [Path(path) for path in given]
 
 
 def _facts(

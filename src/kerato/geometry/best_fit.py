@@ -1,4 +1,4 @@
-"""Spheres and conics fitted to the measured part of a zone."""
+"""Spheres and conics fitted to a zone of a surface."""
 
 from dataclasses import dataclass
 
@@ -9,6 +9,8 @@ from kerato.geometry.surface import Surface
 from kerato.geometry.zones import ZONE_RADIUS_MM, Zone, disc
 
 _CONIC_STEPS = 5
+# Down to this coverage, the surface continued across a gap is truer than a fit that leaves the gap out.
+_BRIDGED_PERCENT = 93
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,9 @@ class Sphere:
 
 def reference_sphere(surface: Surface) -> Sphere:
     """The floating 8 mm best-fit sphere, which elevation is measured from."""
-    return _fit_sphere(surface, disc(ZONE_RADIUS_MM))
+    zone = disc(ZONE_RADIUS_MM)
+    bridged = surface.coverage.percent >= _BRIDGED_PERCENT
+    return _fit_sphere(surface, zone if bridged else zone.where(surface.covers(zone.x, zone.y)))
 
 
 def reference_radius(cornea: Cornea, side: str) -> tuple[float]:
@@ -35,32 +39,27 @@ def reference_radius(cornea: Cornea, side: str) -> tuple[float]:
 def radius_at_thinnest(cornea: Cornea, side: str) -> tuple[float]:
     """Belin's A or B."""
     surface, zone = cornea.surface(side), disc(1.5, 6, 24).moved(*cornea.shortest_segment.front[:2])
-    surface.coverage.require(zone, 90, "the 3 mm zone around the thinnest point")
+    surface.coverage.require(zone, _BRIDGED_PERCENT, "the 3 mm zone around the thinnest point")
     return (_fit_sphere(surface, zone).radius_mm,)
 
 
 def asphericity(cornea: Cornea, side: str, diameter_mm: float) -> tuple[float]:
     """Q of the conic about the vertex normal that best fits the heights, by Gauss-Newton."""
-    surface, zone = cornea.surface(side), disc(diameter_mm / 2)
-    surface.coverage.require_centre(diameter_mm, 90)
-    zone = zone.where(surface.covers(zone.x, zone.y))
-    x, y, square = zone.x, zone.y, zone.x**2 + zone.y**2
-    z = cornea.depth_mm(side, x, y)
-    # Tilt, astigmatism and coma are fitted too, or a gap on one side would turn them into asphericity.
-    others = [np.ones_like(x), x, y, x * y, x * x - y * y, x * square, y * square]
-    *_, half_curvature, _ = _least_squares(zone, [*others, square, square**2], z)
+    cornea.surface(side).coverage.require_centre(diameter_mm, _BRIDGED_PERCENT)
+    zone = disc(diameter_mm / 2)
+    z, square, level = cornea.depth_mm(side, zone.x, zone.y), zone.x**2 + zone.y**2, np.ones_like(zone.x)
+    _, half_curvature, _ = _least_squares(zone, [level, square, square**2], z)
     curvature, shape = 2 * half_curvature, 0.0
     for _ in range(_CONIC_STEPS):
         root = np.sqrt(np.maximum(1 - shape * curvature**2 * square, 0.01))
         conic = curvature * square / (1 + root)
         by_curvature, by_shape = square / (root * (1 + root)), curvature * conic**2 / (2 * root)
-        *_, curvature_step, shape_step = _least_squares(zone, [*others, by_curvature, by_shape], z - conic)
+        _, curvature_step, shape_step = _least_squares(zone, [level, by_curvature, by_shape], z - conic)
         curvature, shape = curvature + curvature_step, shape + shape_step
     return (shape - 1,)
 
 
 def _fit_sphere(surface: Surface, zone: Zone) -> Sphere:
-    zone = zone.where(surface.covers(zone.x, zone.y))
     x, y, z = zone.x, zone.y, surface.bridged(zone.x, zone.y)
     # Height is the response: taking the squared distance as the response would shrink the radius on a cone.
     offset, tilt_x, tilt_y, scale = _least_squares(zone, [np.ones_like(x), x, y, x * x + y * y + z * z], z)

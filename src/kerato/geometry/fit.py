@@ -16,6 +16,8 @@ ROUGHEST_UM = 8.0
 
 _IN_X, _IN_Y = np.array([(i, total - i) for total in range(DEGREE + 1) for i in range(total + 1)]).T
 _SPIKE_ROUNDS = 6
+_LOWEST_DEGREE = 8
+_WORTHWHILE = 3  # a term must explain this many times what noise alone would
 # A weak prior that terms fall tenfold in four degrees, against heights good to 0.3 µm. It leaves measured ground
 # as it is, and keeps the polynomial from swinging where an eyelid leaves it free.
 _PENALTY = (4e-6 * 10 ** ((_IN_X + _IN_Y) / 4)) ** 2
@@ -31,9 +33,10 @@ class _Design:
     basis: np.ndarray
     gram: np.ndarray
 
-    def solve(self, heights_mm: np.ndarray, used: np.ndarray) -> np.ndarray:
+    def equations(self, heights_mm: np.ndarray, used: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The normal equations. Taking a gap out of the whole grid's is far cheaper than summing the rest."""
         lost = self.basis[~used] * np.sqrt(self.weights[~used, None])
-        return np.linalg.solve(self.gram - lost.T @ lost, np.where(used, heights_mm * self.weights, 0) @ self.basis)
+        return self.gram - lost.T @ lost, np.where(used, heights_mm * self.weights, 0) @ self.basis
 
 
 def fit_surface(subject: str, grid: Grid, heights_mm: np.ndarray) -> FittedSurface:
@@ -54,7 +57,7 @@ def fit_surface(subject: str, grid: Grid, heights_mm: np.ndarray) -> FittedSurfa
     kept = np.isfinite(heights_mm)
     kept.flat[design.cells] = used
     coverage = Coverage.of(subject, grid, kept)
-    coverage.require_centre(1, 100)
+    coverage.require_centre(1, 90)
     coefficients = np.zeros((DEGREE + 1, DEGREE + 1))
     coefficients[_IN_X, _IN_Y] = _orthonormaliser() @ terms
     return FittedSurface(coverage, coefficients, residual_um, spikes=int(measured.sum() - used.sum()))
@@ -63,7 +66,8 @@ def fit_surface(subject: str, grid: Grid, heights_mm: np.ndarray) -> FittedSurfa
 def _fit_without_spikes(design: _Design, heights: np.ndarray, used: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
     """One wild cell would otherwise become a cone."""
     for rounds_left in reversed(range(_SPIKE_ROUNDS)):
-        terms = design.solve(heights, used)
+        gram, moments = design.equations(heights, used)
+        terms = np.linalg.solve(gram, moments)
         misses_um = np.where(used, 1000 * abs(design.basis @ terms - heights), 0)
         residual_um = float(np.sqrt(design.weights @ misses_um**2 / design.weights[used].sum()))
         # A spike drags its neighbours along, so only the worst go in each round.
@@ -71,7 +75,16 @@ def _fit_without_spikes(design: _Design, heights: np.ndarray, used: np.ndarray) 
         if not (rounds_left and spikes.any()):
             break
         used = used & ~spikes
-    return terms, used, residual_um
+    noise = (residual_um / 1000) ** 2 * (design.weights[used] ** 2).sum() / design.weights[used].sum()
+    return _without_noise(gram, terms, noise), used, residual_um
+
+
+def _without_noise(gram: np.ndarray, terms: np.ndarray, noise: float) -> np.ndarray:
+    """Refit to the degree that the heights support. Degrees that hold only rounding would ripple the curvature."""
+    gains = (np.linalg.cholesky(gram).T @ terms) ** 2  # the fall in squared error that each term brings
+    ends = np.cumsum(np.arange(1, DEGREE + 2))[_LOWEST_DEGREE:]
+    count = ends[np.cumsum(gains - _WORTHWHILE * noise)[ends - 1].argmax()]
+    return np.pad(np.linalg.solve(gram[:count, :count], gram[:count] @ terms), (0, terms.size - count))
 
 
 def _monomials(x: np.ndarray, y: np.ndarray) -> np.ndarray:

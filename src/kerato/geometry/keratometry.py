@@ -39,7 +39,7 @@ def inferior_superior(cornea: Cornea) -> tuple[float]:
 
 def centre_surround(cornea: Cornea, side: str) -> tuple[float]:
     surface = cornea.surface(side)
-    surface.coverage.require_centre(6, 95)
+    surface.coverage.require_centre(6, 98)
     centre, surround = (
         zone.mean(gaussian(surface, zone.x, zone.y)) for zone in (disc(1.5, 6, 24), disc(3.0, 6, 32, inner_mm=1.5))
     )
@@ -50,6 +50,6 @@ def symmetry(cornea: Cornea, side: str) -> tuple[float]:
     surface, means = cornea.surface(side), []
     for name, y_mm in (("lower", -1.5), ("upper", 1.5)):
         zone = disc(1.5, 8, 24).moved(0, y_mm)
-        surface.coverage.require(zone, 95, f"the {name} 3 mm disc")
+        surface.coverage.require(zone, 98, f"the {name} 3 mm disc")
         means.append(zone.mean(tangential(surface, zone.x, zone.y)))
     return (abs(POWER_D_MM[side]) * (means[0] - means[1]),)

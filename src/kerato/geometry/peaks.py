@@ -23,7 +23,7 @@ def find_peak(
         return np.min([coverage.depth_mm(x, y) for coverage in coverages], axis=0)
 
     for coverage in coverages:
-        coverage.require_centre(6, 90)
+        coverage.require_centre(6, 85)
     zone = lattice(ZONE_RADIUS_MM, _STEP_MM)
     depths = depth_mm(zone.x, zone.y)
     sure = depths > _MARGIN_MM
