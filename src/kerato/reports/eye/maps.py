@@ -99,9 +99,9 @@ def _draw(grid: Grid, scale: Scale, eye: Eye, marks: Sequence[_Mark]) -> Picture
 
 
 def _bands(grid: Grid, scale: Scale) -> Iterator[tuple[str, str]]:
-    """Each colour with the SVG path of its area. Every second cell is enough for a smooth surface."""
-    axis = MAP_AXIS_MM[::2] * _UNITS_PER_MM
-    contours = contour_generator(axis, -axis, grid[::2, ::2], fill_type=FillType.ChunkCombinedOffset)
+    """Each colour with the SVG path of its area."""
+    axis = MAP_AXIS_MM * _UNITS_PER_MM
+    contours = contour_generator(axis, -axis, grid, fill_type=FillType.ChunkCombinedOffset)
     for colour, (low, high) in zip(scale.colours, pairwise([-np.inf, *scale.edges, np.inf]), strict=True):
         (points,), (offsets,) = contours.filled(low, high)
         if points is not None and offsets is not None:

@@ -9,16 +9,15 @@ from django import forms
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
-from markupsafe import Markup
 
-from kerato.clinical.screening import ScreeningResult
+from kerato.clinical.screening import ScreeningResult, as_of
 from kerato.domain.acuity import DECIMAL
 from kerato.domain.catalogue import MEASURES
 from kerato.domain.device import device_label
 from kerato.domain.errors import KeratoError
 from kerato.domain.eye import Eye, Sex
 from kerato.domain.visit import Clinical
-from kerato.geometry import corneal_maps, rebuild
+from kerato.geometry import corneal_maps, measure, rebuild
 from kerato.models.file import Model
 from kerato.models.inputs import Input
 from kerato.models.score import Score
@@ -78,7 +77,7 @@ def calculator_from_scan(request: HttpRequest, pk: UUID, exam: UUID) -> HttpResp
 def _page(
     request: HttpRequest, initial: dict[str, Any], scan: ExamRecord | None = None, **context: Any
 ) -> HttpResponse:
-    models = sorted(models_in_use(), key=lambda model: model.is_risk)
+    models = models_in_use()
     devices = [scan.visit.device] if scan else clinic_devices()
     fitting = [model for model in models if not devices or devices[0] in model.card.devices]
     named = [model for model in models if model.name == request.GET.get("model")]
@@ -98,8 +97,7 @@ def _page(
             values = {term.name: form.cleaned_data[term.name] for term in model.inputs if term.name != "sex"}
             eye = scan.visit.eye if scan else Eye(form.cleaned_data.get("which_eye", Eye.OD))
             score = _score(request, model, values, eye, form.cleaned_data, scan)
-            context |= {"score": score, "score_line": score_html(score), "cornea": _typical_cornea(values, eye)}
-            context["drawn"] = [MEASURES[name].label for name in _DRAWABLE if name in values]
+            context |= {"score": score, "score_line": score_html(score), **_typical_cornea(values, eye)}
     return render(request, "clinic/calculator.html", context)
 
 
@@ -112,7 +110,7 @@ def _score(
         return calculate(
             user_of(request), model, values, device=given["measured_on"], eye=eye, sex=sex, clinical=clinical
         )
-    visit, clinical = scan.visit, scan.visit.clinical
+    visit, clinical = scan.visit, as_of(scan.visit.clinical, scan.visit.date)
     if clinical.keratoconus is None and scan.screening.result is ScreeningResult.KERATOCONUS_PATTERN:
         clinical = replace(clinical, keratoconus=True)
     # The scan's other measures come too: acuity can put an eye beyond a model that does not take it as an input.
@@ -141,12 +139,16 @@ def _input_field(term: Input) -> forms.Field:
     return NumberField(label=labelled(term.label, term.unit), help_text=trained)
 
 
-def _typical_cornea(values: Mapping[str, Any], eye: Eye) -> Markup | None:
-    """None where the inputs say nothing of shape, or no cornea has them all."""
+def _typical_cornea(values: Mapping[str, Any], eye: Eye) -> dict[str, Any]:
+    """The drawing, and its own measures, which fall short of extreme inputs. Empty if no input is about shape."""
     if not (shape := {name: values[name] for name in _DRAWABLE if name in values}):
-        return None
+        return {}
     try:
         cornea = rebuild(simulated_scan(typical_shape(eye, **shape), eye))
-    except KeratoError:
-        return None
-    return cornea_html(cornea, corneal_maps(cornea), eye)
+    except KeratoError:  # no smooth cornea has them all
+        return {}
+    drawn, _ = measure(cornea, eye)
+    return {
+        "cornea": cornea_html(cornea, corneal_maps(cornea), eye),
+        "drawn": {name: drawn.get(name) for name in shape},
+    }

@@ -1,9 +1,7 @@
 """The patient's PDF: what the page shows, in the layouts of the command line's reports."""
 
 import datetime
-from dataclasses import replace
 
-from kerato.domain.scan import Identity
 from kerato.reports.eye import report as scan_report
 from kerato.reports.eye.findings import grade_pairs, score_lines
 from kerato.reports.follow_up import report as follow_up_report
@@ -20,13 +18,7 @@ def printout(record: PatientRecord, printed_by: str, today: datetime.date) -> by
     compared = [exam for panel in panels for exam in panel.compared or ()]
     assessed = {exam.visit.source: record.assessment(exam) for exam in (*latest, *compared) if exam.has_maps}
     corneas = {source: scan.cornea for source, scan in assessed.items() if scan.cornea}
-    # The record's identity, which a clinician may have corrected, and not the file's.
-    identity = Identity(patient.last_name, patient.first_name, patient.birth_date)
-    scans = [
-        replace(assessed[exam.visit.source], patient=patient.number, identity=identity)
-        for exam in latest
-        if exam.has_maps
-    ]
+    scans = [assessed[exam.visit.source] for exam in latest if exam.has_maps]
     lists = {
         "Latest examinations without maps": [_in_words(record, exam) for exam in latest if not exam.has_maps],
         "Entries and notes": [
