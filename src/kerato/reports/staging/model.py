@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from kerato.domain.catalogue import MEASURES, Mirror
 from kerato.reports.staging import figures
-from kerato.reports.study.document import Block, Chart, Equation, Section, Sheet, Text
+from kerato.reports.study.document import Block, Chart, Equation, Section, Sheet, Shown, Text
 from kerato.reports.wording import number
 from kerato.stats.estimate import Z95, Estimate, Test
 from kerato.studies.staging.checks import rejects
@@ -25,7 +26,12 @@ def selection_section(study: StagingStudy) -> Section:
     if any(step.penalised for step in study.path):
         text += " While the levels were separated, models were compared by their penalised likelihood."
     steps = [
-        (place, labels.get(step.dropped, "None (all predictors)"), step.aic, "penalised" if step.penalised else "exact")
+        (
+            place,
+            labels.get(step.dropped, "None (all predictors)"),
+            Shown(step.aic, number(step.aic)),
+            "penalised" if step.penalised else "exact",
+        )
         for place, step in enumerate(study.path)
     ]
     kept = [(labels[name], "yes" if name in study.selected else "no", share) for name, share in shares.items()]
@@ -45,8 +51,8 @@ def selection_section(study: StagingStudy) -> Section:
 
 def model_section(study: StagingStudy) -> Section:
     fit, table = study.fit, study.coefficient_table
-    terms = " ".join(f"{'−' if row.estimate < 0 else '+'} {abs(row.estimate):.5g} × [{row.column}]" for row in table)
-    cuts = ", ".join(f"θ({cut}) = {value:.5g}".replace("= -", "= −") for cut, value in study.thresholds.items())
+    terms = " ".join(f"{'−' if row.estimate < 0 else '+'} {abs(row.estimate):.6g} × [{row.column}]" for row in table)
+    cuts = ", ".join(f"θ({cut}) = {value:.6g}".replace("= -", "= −") for cut, value in study.thresholds.items())
     blocks: list[Block] = [
         Text(
             "A proportional-odds model, in the convention of R's polr: a positive coefficient moves an eye toward a "
@@ -58,14 +64,23 @@ def model_section(study: StagingStudy) -> Section:
         *(Text(note.text, "warning") for note in study.notes if note.code in ("separation", "empty_selection")),
     ]
     rows = [
-        (row.label, row.column, row.estimate, row.standard_error, _p(row.p), row.step, row.odds_ratio_per_step)
+        (
+            row.label,
+            row.column,
+            row.estimate,
+            row.standard_error,
+            _p(row.p),
+            row.step,
+            row.odds_ratio_per_step,
+            row.variance_inflation,
+        )
         for row in table
     ]
     rows += [
-        (f"Threshold {cut}", "", value, study.threshold_standard_errors[cut], None, None, None)
+        (f"Threshold {cut}", "", value, study.threshold_standard_errors[cut], None, None, None, None)
         for cut, value in study.thresholds.items()
     ]
-    header = ("Predictor", "Name", "Coefficient", "SE", "Wald p", "Step", "Odds ratio for the step (95% CI)")
+    header = ("Predictor", "Name", "Coefficient", "SE", "Wald p", "Step", "Odds ratio for the step (95% CI)", "VIF")
     blocks += [
         Sheet("coefficients", "Coefficients and odds ratios", header, rows, _coefficient_note(study)),
         Sheet(
@@ -91,7 +106,12 @@ def _p(p: float | None) -> Test | None:
 
 
 def _coefficient_note(study: StagingStudy) -> str:
-    note = "The step is one SD of a measure, or 1 for a category."
+    note = "The step is one SD of a measure, or 1 for a category. VIF is the variance inflation factor."
+    for term in study.model.inputs:
+        if term.levels:
+            note += f" The reference for {term.label} is {term.levels[0]}."
+        elif term.name in MEASURES and MEASURES[term.name].mirror is Mirror.AXIS:
+            note += f" {term.label} is an angle taken as a straight scale, although 0° and 180° are the same."
     if study.fit.penalised:
         return f"{note} The coefficients are shrunk by the penalty, and their size has no meaning of its own."
     if study.cohort.clustered:
@@ -118,7 +138,11 @@ def effects_section(study: StagingStudy) -> Section:
             f"move together in real eyes, so the ends of a curve may describe eyes that do not exist.{more}"
         ),
         *(
-            Chart(f"effect_{place}", f"Effect of {study.labels[effect.name]}.", figures.effect_plot(effect, levels))
+            Chart(
+                f"effect_{effect.name if effect.name in MEASURES else place}",
+                f"{study.labels[effect.name]}.",
+                figures.effect_plot(effect, levels),
+            )
             for place, effect in enumerate(strongest[:_MOST_EFFECT_PLOTS], start=1)
         ),
         Sheet("effects", "Effects", ("Predictor", "Value", "Level", "Probability"), rows, shown_rows=0),
@@ -141,7 +165,7 @@ def checks_section(study: StagingStudy) -> Section:
         (checks.lipsitz, fitting),
     ]
     rows = [
-        (test.name, f"{test.reason[0].upper()}{test.reason[1:]}.", None, None, None)
+        (test.name, f"No result: {test.reason}.", None, None, None)
         if test.p is None
         else (test.name, said[rejects(test)], test.statistic, test.df, test)
         for test, said in meanings
@@ -203,7 +227,7 @@ def _groups(study: StagingStudy) -> list[Block]:
         return []
     header = ("Group", *(f"{level}, {kind}" for level in levels for kind in ("observed", "expected")))
     rows = [
-        (place, *(cell for pair in zip(seen, due, strict=True) for cell in pair))
+        (place, *(cell for count, mean in zip(seen, due, strict=True) for cell in (count, Shown(mean, number(mean)))))
         for place, (seen, due) in enumerate(zip(observed.tolist(), expected.tolist(), strict=True), start=1)
     ]
     caption = "The Hosmer-Lemeshow groups, from the lowest expected level"

@@ -32,7 +32,7 @@ def apparent_section(study: StagingStudy) -> Section:
             "reaches 95%, and a score would read 'unclear'."
         ),
         *charts,
-        *parts.confusion_matrix(apparent.confusion, "apparent_confusion", "On the fitted eyes"),
+        *parts.confusion_matrix(apparent.confusion, "apparent_confusion", "Confusion matrix on the fitted eyes."),
         Sheet(
             "apparent_auc",
             "AUC of each level against the rest, on the fitted eyes",
@@ -115,12 +115,13 @@ def cross_validation_section(study: StagingStudy) -> Section:
     blocks: list[Block] = [
         Text(
             f"These analyses need one held-out prediction for each eye, so they come from {held.folds.max() + 1}-fold "
-            "cross-validation by patient, with every choice repeated in each fold. The risk of disease is the sum of "
-            f"the probabilities of all levels above {healthy}. Of the diseased eyes, "
-            f"{crossed.diseased_called_healthy.show(percent=True)} had {healthy} as their most probable level."
+            "cross-validation by patient, with every choice repeated in each fold. A fold's model learns from more "
+            "patients than a resample's, so its figures are often a little higher. The risk of any keratoconus is the "
+            f"sum of the probabilities of the levels above {healthy}. Of the eyes at those levels, "
+            f"{crossed.diseased_called_healthy.show(percent=True)} were called {healthy}."
         ),
-        *parts.confusion_matrix(crossed.confusion, "cross_validated_confusion", "Cross-validated"),
-        *parts.roc({evaluation.event: (evaluation.roc, evaluation.auc)}, "roc", f"Disease against {healthy}."),
+        *parts.roc({evaluation.event: (evaluation.roc, evaluation.auc)}, "roc", f"ROC curve against {healthy}."),
+        *parts.confusion_matrix(crossed.confusion, "cross_validated_confusion", "Cross-validated confusion matrix."),
         *parts.calibration(evaluation, "calibration"),
         *parts.decision_curve(evaluation, "decision_curve"),
     ]

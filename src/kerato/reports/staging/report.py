@@ -38,9 +38,9 @@ def staging_report(study: StagingStudy) -> Report:
         summary=study.summary,
         tone=study.trust,
         key_figures=[
-            ("AUC for any disease, out of bag", study.auc.show(3 if study.auc.value > 0.97 else 2)),
-            ("Right level, out of bag", held_out.accuracy.show(percent=True)),
-            ("Diseased eyes called healthy", held_out.diseased_called_healthy.show(percent=True)),
+            (f"AUC, {cohort.levels[0]} against the rest", study.auc.show(3 if study.auc.value > 0.97 else 2)),
+            ("Given the right level", held_out.accuracy.show(percent=True)),
+            (f"Higher levels called {cohort.levels[0]}", held_out.diseased_called_healthy.show(percent=True)),
         ],
         simulated=cohort.simulated,
         sections=sections,

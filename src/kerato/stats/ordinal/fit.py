@@ -57,12 +57,12 @@ def fit_ordinal(design: Design, y: np.ndarray, clusters: np.ndarray | None = Non
         return _in_raw_units(design, likelihood, maximise(penalise(likelihood, design)).parameters[0], None)
     covariance = np.linalg.inv(likelihood.information(optimum.parameters)[0])
     if clusters is not None:
-        influence = cluster_sums(likelihood.case_scores(optimum.parameters[0]), clusters) @ covariance
+        influence = _cluster_sums(likelihood.case_scores(optimum.parameters[0]), clusters) @ covariance
         covariance = influence.T @ influence
     return _in_raw_units(design, likelihood, optimum.parameters[0], covariance)
 
 
-def cluster_sums(scores: np.ndarray, clusters: np.ndarray) -> np.ndarray:
+def _cluster_sums(scores: np.ndarray, clusters: np.ndarray) -> np.ndarray:
     """Rows whose cross-product is the middle of the sandwich."""
     _, codes = np.unique(clusters, return_inverse=True)
     sums = np.zeros((codes.max() + 1, scores.shape[1]))
@@ -121,10 +121,8 @@ def separating_terms(design: Design, y: np.ndarray) -> tuple[tuple[str, ...], ..
     alone = tuple((term,) for term in design.terms if separated([term]))
     if alone:
         return alone
-    strength = (
-        design.membership
-        @ np.abs(maximise(penalise(likelihood_of(design, y), design)).parameters[0])[: len(design.columns)]
-    )
+    shrunk = maximise(penalise(likelihood_of(design, y), design)).parameters[0]
+    strength = design.membership @ np.abs(shrunk[: len(design.columns)])
     needed = list(design.terms)
     for weakest in np.argsort(strength):
         rest = [term for term in needed if term != design.terms[weakest]]
@@ -133,9 +131,14 @@ def separating_terms(design: Design, y: np.ndarray) -> tuple[tuple[str, ...], ..
     return (tuple(needed),)
 
 
+def describe_causes(sets: tuple[tuple[str, ...], ...]) -> str:
+    if len(sets[0]) > 1:
+        return f"{', '.join(sets[0])} together separate the levels"
+    return f"{'each of ' * (len(sets) > 1)}{', '.join(term for (term,) in sets)} separates the levels"
+
+
 def describe_separation(sets: tuple[tuple[str, ...], ...]) -> str:
-    causes = [f"{terms[0]} separates" if len(terms) == 1 else f"{', '.join(terms)} together separate" for terms in sets]
     return (
-        f"Separation: {' and '.join(f'{cause} the levels' for cause in causes)}, wholly or for some rows, so maximum "
-        "likelihood has no finite answer. The fit is penalised instead, and gives no standard errors or Wald intervals."
+        f"Separation: {describe_causes(sets)}, wholly or for some rows, so maximum likelihood has no finite answer. "
+        "The fit is penalised instead, and gives no standard errors or Wald intervals."
     )

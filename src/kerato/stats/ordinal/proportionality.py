@@ -6,7 +6,7 @@ import numpy as np
 
 from kerato.stats.estimate import Test
 from kerato.stats.ordinal.design import Design
-from kerato.stats.ordinal.fit import OrdinalFit, fit_ordinal, separating_terms
+from kerato.stats.ordinal.fit import OrdinalFit, describe_causes, fit_ordinal, separating_terms
 from kerato.stats.ordinal.multinomial import MultinomialFit, fit_multinomial
 
 BRANT = "Brant"
@@ -29,8 +29,8 @@ def brant(design: Design, y: np.ndarray, levels: tuple[str, ...]) -> Brant:
     cuts = tuple(fit_ordinal(design, side) for side in above)
     for cut, fit in enumerate(cuts):
         if fit.penalised:
-            causes = "; ".join(" with ".join(terms) for terms in separating_terms(design, above[cut]))
-            reason = f"the cut between {levels[cut]} and {levels[cut + 1]} is separated (by {causes})"
+            causes = describe_causes(separating_terms(design, above[cut]))
+            reason = f"there is no finite fit at the cut between {levels[cut]} and {levels[cut + 1]}, where {causes}"
             return Brant(Test.not_valid(BRANT, reason), cuts=cuts)
 
     z, _, scale = design.standardised

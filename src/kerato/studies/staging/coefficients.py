@@ -10,6 +10,7 @@ from kerato.models.file import Model
 from kerato.models.inputs import term_columns
 from kerato.models.ordinal import OrdinalParameters
 from kerato.stats.estimate import Z95, Estimate
+from kerato.stats.ordinal.design import Design
 from kerato.stats.ordinal.fit import OrdinalFit
 from kerato.studies.cohort import Cohort
 
@@ -28,6 +29,7 @@ class Coefficient:
     odds_ratio: Estimate  # for one unit
     step: float  # one SD of a measure, or 1 for a category
     odds_ratio_per_step: Estimate
+    variance_inflation: float  # 1 / (1 − R²) of this column on the model's others
 
 
 @dataclass(frozen=True)
@@ -41,8 +43,10 @@ class Effect:
     intervals: np.ndarray | None  # values by levels by (low, high)
 
 
-def coefficient_table(fit: OrdinalFit, cohort: Cohort) -> tuple[Coefficient, ...]:
+def coefficient_table(fit: OrdinalFit, design: Design, cohort: Cohort) -> tuple[Coefficient, ...]:
     errors = np.full(len(fit.columns), math.nan) if fit.standard_errors is None else fit.standard_errors
+    z = design.standardised[0]
+    inflation = dict(zip(fit.columns, np.diag(np.linalg.inv(z.T @ z / len(z))).tolist(), strict=True))
     rows = []
     for column, estimate, error in zip(fit.columns, fit.coefficients.tolist(), errors.tolist(), strict=False):
         place = cohort.columns.index(column)
@@ -53,7 +57,8 @@ def coefficient_table(fit: OrdinalFit, cohort: Cohort) -> tuple[Coefficient, ...
             per_unit, per_step = (Estimate(*np.exp(bounds * size).tolist()) for size in (1, step))
         p = None if fit.penalised else float(2 * special.ndtr(-abs(estimate / error)))
         label = cohort.column_labels[place]
-        rows.append(Coefficient(column, label, estimate, None if fit.penalised else error, p, per_unit, step, per_step))
+        known = None if fit.penalised else error
+        rows.append(Coefficient(column, label, estimate, known, p, per_unit, step, per_step, inflation[column]))
     return tuple(rows)
 
 

@@ -11,15 +11,15 @@ from kerato.studies.validation import Validation
 
 
 def with_validation(study: StagingStudy, validation: Validation, patient: str | None) -> StagingStudy:
-    """The result goes on the model's card only if the two tables share no patient."""
-    shared = len(_ids(study.cohort, patient) & _ids(validation.cohort, patient))
-    if not shared:
-        return with_verdict(replace(study, validation=validation, model=validation.model))
-    text = (
-        f"{shared:,} patient ids are in both tables. If they are the same people, the second table is not an "
-        "independent test, so its result is left off the model's card. Remove them, or give them ids of their own."
-    )
-    return with_verdict(replace(study, validation=validation, notes=(*study.notes, Note("shared_patients", text))))
+    model, notes = validation.model, study.notes
+    if shared := len(_ids(study.cohort, patient) & _ids(validation.cohort, patient)):
+        text = (
+            f"{shared:,} of the second table's patient ids are also in the first. If they are the same people, it is "
+            "not an independent test, and its figures flatter the model."
+        )
+        model = model.model_copy(update={"card": model.card.model_copy(update={"limits": (*model.card.limits, text)})})
+        notes = (*notes, Note("shared_patients", text))
+    return with_verdict(replace(study, validation=validation, model=model, notes=notes))
 
 
 def _ids(cohort: Cohort, patient: str | None) -> set[str]:

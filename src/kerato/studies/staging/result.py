@@ -134,6 +134,7 @@ class StagingStudy:
             "standard_error_kind": None if self.fit.penalised else "clustered" if cohort.clustered else "model",
             "odds_ratios": {row.column: row.odds_ratio for row in self.coefficient_table},
             "p_values": {row.column: row.p for row in self.coefficient_table},
+            "variance_inflation": {row.column: row.variance_inflation for row in self.coefficient_table},
             "thresholds": self.thresholds,
             "threshold_standard_errors": self.threshold_standard_errors,
             "log_likelihood": self.log_likelihood,

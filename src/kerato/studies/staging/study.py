@@ -64,7 +64,8 @@ def _run(cohort: Cohort, plan: Plan, about: dict[str, Any], jobs: int | None, pr
 
     resampled = resample(cohort, full, chosen, fit, plan, jobs, progress)
     notes += _resampling_notes(resampled.whole_procedure)
-    area = _card_auc(resampled.whole_procedure, cohort)
+    # Whatever other resamples found, a model with no predictors ranks no eye above another.
+    area = _card_auc(resampled.whole_procedure, cohort) if terms else Estimate(0.5, 0.5, 0.5)
     model = _model(cohort, chosen, fit, area, plan, about)
     fitted = model.predict(chosen.x)
 
@@ -85,7 +86,7 @@ def _run(cohort: Cohort, plan: Plan, about: dict[str, Any], jobs: int | None, pr
         candidate_columns=len(full.columns),
         path=path,
         fit=fit,
-        coefficient_table=coefficient_table(fit, cohort),
+        coefficient_table=coefficient_table(fit, chosen, cohort),
         separating=separating,
         checks=check_model(chosen, cohort, fit, plan.seed),
         effects=effects(model, chosen.x),

@@ -9,15 +9,16 @@ from kerato.studies.staging.checks import rejects
 from kerato.studies.staging.plan import patients_by_level
 from kerato.studies.staging.result import StagingStudy
 
-PATIENTS_PER_PREDICTOR = 10
+_PATIENTS_PER_PREDICTOR = 10
 _STRONG_AUC = 0.8
+_MOST_INFLATION = 10
 _STABLE_SHARE = 0.6
 _WEAK_SENSITIVITY = 0.6
 _MANY_MISSED = 0.1
 
 
 def with_verdict(study: StagingStudy) -> StagingStudy:
-    concerns = _concerns(study)
+    concerns = [*_doubts_about_data(study), *_weak_calls(study), *_failed_checks(study)]
     external = study.validation
     if not study.selected:
         trust, headline = "poor", "No predictor was kept, so this model gives every eye the same probabilities"
@@ -30,12 +31,12 @@ def with_verdict(study: StagingStudy) -> StagingStudy:
         )
     elif study.cohort.simulated:
         trust, headline = "caution", "This model learned from simulated eyes, and says nothing about real ones"
-    elif concerns or study.auc.low < _STRONG_AUC:
-        trust, headline = "caution", "This model beats chance on patients it has not seen, but has the limits below"
+    elif concerns or min(study.auc.low, external.evaluation.auc.low if external else 1) < _STRONG_AUC:
+        trust, headline = "caution", "This model beats chance on patients it has not seen, but has limits"
     elif external is None:
         trust, headline = "good", "This model does well within this cohort, and is untested outside it"
     else:
-        trust, headline = "good", "This model does well within this cohort, and beats chance on the second table"
+        trust, headline = "good", "This model does well within this cohort, and on the second table"
     return replace(study, trust=trust, headline=headline, summary=(*_performance(study), *concerns, _reach(study)))
 
 
@@ -51,6 +52,8 @@ def _performance(study: StagingStudy) -> list[str]:
         f"It was fitted to {len(cohort.y):,} eyes of {cohort.patient_count:,} patients, and uses "
         f"{len(study.selected)} of {len(cohort.inputs)} predictors."
     ]
+    if not study.selected:
+        return sentences
     if math.isnan(study.auc.value):
         return [*sentences, "There are too few patients to measure how it does on those it has not seen."]
     sentences += [
@@ -58,7 +61,7 @@ def _performance(study: StagingStudy) -> list[str]:
         f"{study.auc.show(3 if study.auc.value > 0.97 else 2)}, where 0.5 is chance and 1 is perfect.",
         f"It names the right level for {_share(held_out.accuracy)} of their eyes. Always naming the commonest level "
         f"would be right for {commonest:.0%}.",
-        f"It calls {_share(held_out.diseased_called_healthy)} of diseased eyes '{healthy}'.",
+        f"Of the eyes that are not '{healthy}', it calls {_share(held_out.diseased_called_healthy)} '{healthy}'.",
     ]
     if blind := study.resampled.without_acuity:
         sentences.append(
@@ -79,38 +82,61 @@ def _performance(study: StagingStudy) -> list[str]:
     return sentences
 
 
-def _concerns(study: StagingStudy) -> list[str]:
-    held_out, checks = study.resampled.whole_procedure, study.checks
-    label = study.labels
-    found = [note.text for note in study.notes if note.code in ("separation", "shared_patients", "rare_level")]
+def _doubts_about_data(study: StagingStudy) -> list[str]:
+    shares = study.resampled.whole_procedure.selected_share
+    notes = (*study.notes, *(study.validation.notes if study.validation else ()))
+    serious = ("separation", "shared_patients", "training_eyes", "rare_level")
+    found = [note.text for note in notes if note.code in serious]
     fewest, level = min(zip(patients_by_level(study.cohort), study.cohort.levels, strict=True))
-    if fewest < PATIENTS_PER_PREDICTOR * study.candidate_columns:
+    if fewest < _PATIENTS_PER_PREDICTOR * study.candidate_columns:
         found.append(
-            f"The cohort is small for {study.candidate_columns} candidate predictors: '{level}' has "
-            f"{fewest / study.candidate_columns:.1f} patients for each, and {PATIENTS_PER_PREDICTOR} is the usual rule "
-            "of thumb. Expect the coefficients to be too large."
+            f"The cohort is small for its candidate predictors: '{level}' has {fewest / study.candidate_columns:.1f} "
+            f"patients for each, and {_PATIENTS_PER_PREDICTOR} is the usual rule of thumb. Expect the coefficients to "
+            "be too large."
         )
-    if unstable := [label[name] for name in study.selected if held_out.selected_share[name] < _STABLE_SHARE]:
+    if unstable := [study.labels[name] for name in study.selected if shares[name] < _STABLE_SHARE]:
         found.append(
             f"The choice of predictors is unstable. Under {_STABLE_SHARE:.0%} of resamples kept: {'; '.join(unstable)}."
         )
+    if alike := [row.label for row in study.coefficient_table if row.variance_inflation > _MOST_INFLATION]:
+        found.append(
+            f"These predictors nearly repeat others, so read nothing into their own odds ratios: {'; '.join(alike)}."
+        )
+    return found
+
+
+def _weak_calls(study: StagingStudy) -> list[str]:
+    held_out, found = study.resampled.whole_procedure, []
     if held_out.diseased_called_healthy.value > _MANY_MISSED:
-        found.append("It misses too many diseased eyes to rule the disease out.")
-    found += [
-        f"It finds only {rates.sensitivity.value:.0%} of '{name}' eyes."
-        for name, rates in held_out.by_level.items()
-        if rates.sensitivity.value < _WEAK_SENSITIVITY
-    ]
+        found.append(f"A call of '{study.cohort.levels[0]}' is wrong too often to rule the disease out.")
+    sensitivities = {level: rates.sensitivity.value for level, rates in held_out.by_level.items()}
+    if weak := [f"{share:.0%} of '{level}'" for level, share in sensitivities.items() if share < _WEAK_SENSITIVITY]:
+        found.append(f"It finds few eyes of some levels: {', '.join(weak)}.")
+    calibrations = study.cross_validated.calibration_by_level if study.cross_validated else {}
+    if not calibrations and study.any_disease:
+        calibrations = {study.cohort.levels[1]: study.any_disease.calibration}
+    if bold := [f"{each.slope.value:.2f} for '{level}'" for level, each in calibrations.items() if each.slope.high < 1]:
+        found.append(
+            f"It is too sure of itself on new patients: the calibration slope, ideally 1, is {', '.join(bold)}."
+        )
+    if study.validation:
+        off = [note.text for note in study.validation.notes if note.code in ("miscalibrated", "overconfident")]
+        found += [f"On the second table, {text[0].lower()}{text[1:]}" for text in off]
+    return found
+
+
+def _failed_checks(study: StagingStudy) -> list[str]:
+    checks, found = study.checks, []
     if checks.not_proportional:
-        culprits = "; ".join(label[name] for name, test in checks.brant.by_term.items() if rejects(test))
+        culprits = "; ".join(study.labels[name] for name, test in checks.brant.by_term.items() if rejects(test))
         found.append(
             f"The proportional-odds assumption fails{f' for {culprits}' if culprits else ''}: one odds ratio does not "
             "describe every step between levels, so some levels' probabilities are biased."
         )
+    elif len(study.cohort.levels) > 2 and study.selected and checks.brant.omnibus.p is checks.multinomial.p is None:
+        found.append("The proportional-odds assumption could not be tested on these data, and may not hold.")
     if checks.lacks_fit:
         found.append("A goodness-of-fit test fails: the probabilities differ from the observed shares beyond chance.")
-    if study.any_disease and (slope := study.any_disease.calibration.slope).high < 1:
-        found.append(f"Its probabilities are too confident on new patients: the calibration slope is {slope.show()}.")
     return found
 
 
