@@ -14,8 +14,8 @@ SHORTEST_MONTHS = 7
 RECENT_MONTHS = 36
 SETTLING_MONTHS = 6  # after cross-linking or surgery
 
-# Beside Kmax, one measure of each aspect is judged: the first that both scans hold. Each further measure would raise
-# a false alarm at one visit in forty. The sign is the way in which the measure gets worse.
+# Beside Kmax, one measure of each aspect is judged: the first that both scans hold and that has a limit. Each
+# further measure would raise a false alarm at one visit in forty. The sign is the way that it gets worse.
 FRONT = {"k2_d": 1, "km_d": 1}
 BACK = {"abcd_back_radius_mm": -1, "k2_back_d": -1}
 THICKNESS = {"thinnest_um": -1, "central_um": -1}
@@ -177,13 +177,12 @@ def _changes(reference: Visit, latest: Visit, limits: Limits) -> tuple[Change, .
     severity_d = (reference.measures[KMAX] + latest.measures[KMAX]) / 2
     changes = []
     for aspect in ASPECTS:
-        for measure, worse in aspect.items():
-            if comparable(measure, reference, latest):
-                change = _difference(reference.measures[measure], latest.measures[measure])
-                limit = limits[measure].find(severity_d) if measure in limits else None
-                passed = exceeds(worse * change, limit.value) if limit else None
-                changes.append(Change(measure, change, limit.value if limit else None, passed))
-                break
+        if held := [measure for measure in aspect if comparable(measure, reference, latest)]:
+            measure = next((measure for measure in held if measure in limits), held[0])
+            change = _difference(reference.measures[measure], latest.measures[measure])
+            limit = limits[measure].find(severity_d) if measure in limits else None
+            passed = exceeds(aspect[measure] * change, limit.value) if limit else None
+            changes.append(Change(measure, change, limit.value if limit else None, passed))
     return tuple(changes)
 
 

@@ -48,7 +48,10 @@ def repeatability_report(result: Repeatability) -> Report:
                 "Limits that follow-up uses",
                 [*(Text(note.text, "warning") for note in result.notes), *charts, limits_sheet(result, judged)],
             ),
-            Section("All measures", [replace(limits_sheet(result), folded=True, shown_rows=None)]),
+            Section(
+                "All measures",
+                [replace(limits_sheet(result), caption="Every measure, by band", folded=True, shown_rows=None)],
+            ),
             Section("Scans", [Sheet("", "", ["Scans", "Number"], [*flow, ("Used", result.scans)])]),
             Section("Method", [Bullets(_method(result))]),
         ],

@@ -87,8 +87,13 @@ class Repeatability:
 
     @property
     def judged(self) -> list[MeasureNoise]:
-        """The measures that a verdict may rest on."""
-        return [noise for name in itertools.chain([KMAX], *ASPECTS) for noise in self.measures if noise.measure == name]
+        """The measures that a verdict rests on: Kmax, and the first of each aspect."""
+        found = {noise.measure: noise for noise in self.measures}
+        return [
+            next(found[name] for name in names if name in found)
+            for names in ([KMAX], *ASPECTS)
+            if found.keys() & set(names)
+        ]
 
     @property
     def limits(self) -> ClinicLimits:

@@ -18,7 +18,7 @@ from kerato.domain.visit import Visit
 REJECTED = Note("rejected", "Rejected by a clinician.")
 NO_KMAX = Note("no_kmax", "No Kmax.")
 DUPLICATE = Note("duplicate", "The same as another scan of that day.")
-SAME_DAY = Note("same_day_repeat", "Another scan of that day counts.")
+SAME_DAY = Note("same_day_repeat", "Another scan of that day is used.")
 FLAGGED = Note("flagged", "Flagged by the device, and an unflagged scan serves instead.")
 
 _COVERAGE = "placido_coverage_percent"

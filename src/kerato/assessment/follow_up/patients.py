@@ -122,6 +122,7 @@ def _follow_eye(visits: list[Visit], both_eyes: list[Visit], one_person: bool, s
         reasons=tuple(notes),
         kmax_change_d=judgement.rise.change_d if judgement else None,
         limit_d=judgement.rise.limit.value if judgement else None,
+        recent_rise=judgement.evidence[0] if judgement and judgement.evidence else None,
         changes=changes,
         last_visit=seen,
         next_visit=next_visit,

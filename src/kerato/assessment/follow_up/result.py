@@ -7,7 +7,7 @@ from typing import Any
 
 from kerato.clinical.intervals import add_months
 from kerato.clinical.limits import KMAX, Limits
-from kerato.clinical.progression import SETTLING_MONTHS, Change, Verdict
+from kerato.clinical.progression import SETTLING_MONTHS, Change, Rise, Verdict
 from kerato.domain.device import Device
 from kerato.domain.errors import Note
 from kerato.domain.eye import Eye
@@ -74,6 +74,16 @@ class LeftOut:
     visit: Visit
     reason: Note
 
+    def to_json(self) -> dict[str, Any]:
+        scan, why = self.visit, self.reason
+        return {
+            "date": scan.date,
+            "time": scan.time,
+            "kmax_d": scan.measures.get(KMAX),
+            "code": why.code,
+            "text": why.text,
+        }
+
 
 @dataclass(frozen=True, slots=True)
 class Risk:
@@ -94,6 +104,7 @@ class EyeFollowUp:
     reasons: tuple[Note, ...]
     kmax_change_d: float | None  # from the reference to the latest scan
     limit_d: float | None
+    recent_rise: Rise | None  # from another recent scan, where that decided
     changes: tuple[Change, ...]
     last_visit: datetime.date
     next_visit: datetime.date | None
@@ -113,8 +124,13 @@ class EyeFollowUp:
     def latest(self) -> Visit | None:
         return self.series[-1] if self.series else None
 
+    @property
+    def compared_with(self) -> Visit | None:
+        """The earlier scan that shows the verdict best."""
+        return self.recent_rise.earlier if self.recent_rise else self.reference
+
     def to_json(self) -> dict[str, Any]:
-        latest = self.latest
+        latest, recent = self.latest, self.recent_rise
         return {
             "patient": self.patient,
             "eye": self.eye,
@@ -128,15 +144,15 @@ class EyeFollowUp:
             "urgency": self.urgency.name.lower(),
             "device": self.device,
             "kmax_d": latest.measures[KMAX] if latest else None,
-            "source": latest.source if latest else None,
+            # A scan's file name holds the patient's name, so it is given only where nothing else tells scans apart.
+            "source": None if self.patient else self.visits[0].source,
             "reference_date": self.reference.date if self.reference else None,
             "last_visit": self.last_visit,
+            "recent_rise": recent
+            and {"since": recent.earlier.date, "change_d": recent.change_d, "limit_d": recent.limit.value},
             "changes": self.changes,
             "risk": self.risk,
-            "left_out": [
-                {"source": out.visit.source, "date": out.visit.date, "code": out.reason.code, "text": out.reason.text}
-                for out in self.left_out
-            ],
+            "left_out": self.left_out,
             "simulated": self.simulated,
         }
 

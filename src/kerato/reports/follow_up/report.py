@@ -114,9 +114,10 @@ def _subject(eye: EyeFollowUp) -> str:
 def _eye_data(eye: EyeFollowUp | None, corneas: Corneas) -> dict[str, Any] | None:
     if eye is None:
         return None
-    maps, span = [], ""
-    if (earlier := eye.reference) and (later := eye.latest):
-        span = f"{day(earlier.date)} to {day(later.date)}"
+    maps, span, map_key = [], "", ""
+    if eye.reference and (earlier := eye.compared_with) and (later := eye.latest):
+        span = f"{day(eye.reference.date)} to {day(later.date)}"
+        map_key = f"Change from {day(earlier.date)} to {day(later.date)}. {_MAP_KEY}"
         if earlier.source in corneas and later.source in corneas:
             pictures = difference_pictures(corneas[earlier.source], corneas[later.source], eye.eye, later.measures)
             maps = list(pictures.values())
@@ -128,5 +129,5 @@ def _eye_data(eye: EyeFollowUp | None, corneas: Corneas) -> dict[str, Any] | Non
         "changes": tables.change_rows(eye),
         "visits": [row.cells for row in tables.visit_rows(eye)],
         "maps": maps,
-        "map_key": f"Change from {span}. {_MAP_KEY}",
+        "map_key": map_key,
     }

@@ -62,6 +62,9 @@ def change_rows(eye: EyeFollowUp) -> list[tuple[str, str, str, str]]:
     if eye.kmax_change_d is None or eye.limit_d is None:
         return []
     rows = [_change_row(KMAX, eye.kmax_change_d, eye.limit_d, exceeds(eye.kmax_change_d, eye.limit_d))]
+    if rise := eye.recent_rise:
+        _, change, limit, judgement = _change_row(KMAX, rise.change_d, rise.limit.value, True)
+        rows.append((f"Kmax since {day(rise.earlier.date)}", change, limit, judgement))
     return rows + [_change_row(each.measure, each.change, each.limit, each.passed) for each in eye.changes]
 
 
@@ -70,7 +73,11 @@ def _change_row(name: str, change: float, limit: float | None, passed: bool | No
     if limit is None:
         return measure.label, amount(change, measure.unit, signed=True), "none", "not judged"
     judgement = (
-        "passes the limit" if passed else "beyond it, but not worse" if exceeds(abs(change), limit) else "within"
+        "passes the limit"
+        if passed
+        else "beyond it, but not worse"
+        if exceeds(abs(change), limit)
+        else "within the limit"
     )
     return measure.label, *against(change, limit, measure.unit), judgement
 

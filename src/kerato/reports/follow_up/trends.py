@@ -29,9 +29,10 @@ _LABELS = {"abcd_back_radius_mm": "Back radius", "central_um": "Central", _ACUIT
 _LEAST_SPAN = {"D": 3.0, "mm": 0.4, "µm": 40.0, "": 0.5}
 _LEAST_SPAN_BACK_D = 0.6
 
+_EARLIER = "Held against the latest"
 _MARKS: dict[str, dict[str, Any]] = {
-    "Compared": {"marker": "o", "color": BLUE},
-    "Reference": {"marker": "o", "linestyle": "", "markersize": 10, "markerfacecolor": "none", "color": INK},
+    "Used": {"marker": "o", "color": BLUE},
+    _EARLIER: {"marker": "o", "linestyle": "", "markersize": 10, "markerfacecolor": "none", "color": INK},
     "Flagged": {"marker": "^", "linestyle": "", "markersize": 8, "color": RED},
     "Left out": {"marker": "x", "linestyle": "", "color": MUTED},
 }
@@ -39,7 +40,7 @@ _BAND: dict[str, Any] = {"color": SKY, "alpha": 0.25, "linewidth": 0}
 _TREATMENT: dict[str, Any] = {"color": PURPLE, "linestyle": "--", "linewidth": 1.3}
 
 
-def trend_picture(patient: PatientFollowUp, row_height_in: float = 1.45) -> Picture:
+def trend_picture(patient: PatientFollowUp) -> Picture:
     """A row for each measure that either eye has, the right eye on the left."""
     visits = [visit for eye in patient.eyes for visit in eye.visits]
     names = _measures(patient, visits)
@@ -47,11 +48,11 @@ def trend_picture(patient: PatientFollowUp, row_height_in: float = 1.45) -> Pict
     first, last = min(dates, default=datetime.date.today()), max(dates, default=datetime.date.today())
     margin = max((last - first) / 25, datetime.timedelta(45))
     start, end = first - margin, last + margin
-    height_in = 0.95 + row_height_in * len(names)
-    with drawing(11, height_in) as figure:
+    height_in = 0.95 + 1.35 * len(names)
+    with drawing(12.3, height_in) as figure:
         # Fixed margins: Matplotlib's own layout would double the time that the figure takes.
         figure.set_layout_engine("none")
-        margins = {"left": 0.065, "right": 0.98, "top": 1 - 0.33 / height_in, "bottom": 0.68 / height_in}
+        margins = {"left": 0.058, "right": 0.985, "top": 1 - 0.33 / height_in, "bottom": 0.68 / height_in}
         grid = figure.subplots(len(names), 2, squeeze=False, gridspec_kw={**margins, "hspace": 0.13, "wspace": 0.1})
         ticks = _ticks(start, end)
         for row, name in zip(grid, names, strict=True):
@@ -93,15 +94,16 @@ def _panel(axes: Axes, eye: EyeFollowUp | None, name: str, end: datetime.date) -
             axes.plot(date2num([visit.date for visit in visits]), values, **_MARKS[mark])
 
     if name == _ACUITY:  # it does not depend on the scan, or on the device
-        plot("Compared", held)
+        plot("Used", held)
     else:
         judged = [visit for visit in eye.series if name in visit.measures]
         joined = [visit for visit in judged if comparable(name, visit, judged[-1])]
         plot("Left out", [visit for visit in held if not any(visit is other for other in joined)])
-        plot("Compared", joined)
+        plot("Used", joined)
         plot("Flagged", list(filter(is_flagged, joined)))
-        plot("Reference", [visit for visit in joined if visit is eye.reference])
-        centre = eye.reference or eye.latest
+        earlier = eye.compared_with if name == KMAX else eye.reference
+        plot(_EARLIER, [visit for visit in joined if visit is earlier])
+        centre = earlier or eye.latest
         if centre and centre in joined and (limit := _limit(eye, centre, name)):
             value = centre.measures[name]
             axes.fill_between(date2num([joined[0].date, end]), value - limit, value + limit, **_BAND)
@@ -116,7 +118,7 @@ def _panel(axes: Axes, eye: EyeFollowUp | None, name: str, end: datetime.date) -
 
 def _limit(eye: EyeFollowUp, centre: Visit, name: str) -> float | None:
     """The one that the verdict used, which goes by the mean Kmax of the two scans."""
-    severity_d = centre.measures[KMAX] + (eye.kmax_change_d or 0) / 2
+    severity_d = (centre.measures[KMAX] + eye.series[-1].measures[KMAX]) / 2
     limit = eye.limits[name].find(severity_d) if name in eye.limits else None
     return limit.value if limit else None
 
@@ -148,7 +150,7 @@ def _legend(patient: PatientFollowUp) -> list[Any]:
     marks = [Line2D([], [], label=label, **look) for label, look in _MARKS.items()]
     return [
         *marks,
-        Patch(label=f"{band} about the reference", **_BAND),
+        Patch(label=f"{band} about that scan", **_BAND),
         Line2D([], [], label="Treatment", **_TREATMENT),
     ]
 
