@@ -5,6 +5,7 @@ import pytest
 
 from kerato import KeratoError, TableOptions
 from kerato.models.ordinal import OrdinalParameters
+from kerato.models.scoring import score_eye
 from kerato.stats.estimate import Estimate
 from kerato.studies.cohort import build_cohort, read_for_study
 from kerato.studies.fitted import study_model
@@ -27,7 +28,7 @@ def notes(cohort):
 
 def model_of(cohort):
     parameters = OrdinalParameters(thresholds=range(len(cohort.levels) - 1), coefficients={})
-    return study_model(cohort, parameters, name="made", auc=Estimate(0.5), method="", inputs=())
+    return study_model(cohort, parameters, name="made", auc=Estimate(0.7, 0.6, 0.8), method="", inputs=())
 
 
 @pytest.fixture
@@ -70,6 +71,7 @@ def test_the_patient_column(eyes):
     assert cohort_of(renamed, patient="who", predictors="all").patient_count == 30
     ignored = cohort_of(eyes, patient="None")
     assert ignored.patient_count == 60 and "patients_ignored" in notes(ignored)
+    assert model_of(ignored).card.performance[0].auc_low is None
     single = cohort_of(eyes).one_eye_per_patient(seed=1)
     assert single.frame.patient.is_unique and single.account.by_cause == [("another eye of the patient was drawn", 30)]
 
@@ -144,6 +146,12 @@ def test_progression_takes_two_labels_and_untreated_eyes(eyes):
 def test_the_last_stage_sets_the_acuity_floor(eyes, lowest, floor):
     eyes.loc[eyes.grade == "mild", "cdva_decimal"] = lowest
     assert model_of(cohort_of(eyes, predictors="kmax_d")).card.min_cdva_decimal == floor
+
+
+def test_stages_without_a_healthy_level_give_no_chance_of_any_keratoconus(eyes):
+    assert score_eye(model_of(cohort_of(eyes)), {}, device="sirius").any_keratoconus.value == pytest.approx(0.5)
+    staged = score_eye(model_of(cohort_of(eyes, levels="early,mild")), {}, device="sirius")
+    assert staged.probabilities and staged.any_keratoconus is None
 
 
 def test_a_real_dirty_cohort(shared_data):

@@ -121,6 +121,18 @@ def test_mcnemar_keeps_its_size_when_fellow_eyes_are_identical():
     assert 0.015 < np.mean(np.array(p_values) < 0.05) < 0.07
 
 
+def test_cross_validated_noise_seldom_passes_for_signal():
+    rng = np.random.default_rng(0)
+    truth, patients, folds = np.arange(200) < 70, np.arange(200), np.arange(200) % 10
+    others = (folds[:, None] != folds) * (truth - truth.mean())
+    found = []
+    for seed in range(300):
+        x = rng.normal(size=(200, 10))
+        found.append(auc_interval(truth, (x * (others @ x)).sum(axis=1), patients, folds=folds, seed=seed))
+    assert np.mean([each.low > 0.5 for each in found]) < 0.04
+    assert np.mean([each.low < 0.5 < each.high for each in found]) > 0.91
+
+
 def test_a_few_perfectly_sorted_eyes_prove_little():
     found = auc_interval([0, 0, 1, 1] * 2, [0, 1, 2, 3] * 2, [0, 1, 2, 3] * 2)
     assert found.value == 1 and not found.low > 0.5

@@ -51,7 +51,7 @@ class Scores(Sequence[Score]):
             if not self.model.is_risk:
                 bounds = found.intervals[level] if found.intervals else (None, None)
                 yield from zip((f"p_{level}_low", f"p_{level}_high"), bounds, strict=True)
-        if len(self.model.levels) > 2:
+        if len(self.model.levels) > 2 and self.model.card.first_level_healthy:
             yield "p_any_keratoconus", found.any_keratoconus and found.any_keratoconus.value
         if self.model.card.grades_retics:
             yield "retics", found.retics

@@ -42,6 +42,7 @@ class Card(Plain):
     holds_patient_data: bool = False
     performance: tuple[Performance, ...] = Field(min_length=1, max_length=200)
     min_cdva_decimal: float | None = Field(default=None, ge=0, le=2.5)  # poorer acuity is beyond the model's stages
+    first_level_healthy: bool = True  # if not, the other levels do not add up to "any keratoconus"
     grades_retics: bool = False
     limits: tuple[Prose, ...] = Field(default=(), max_length=100)
 

@@ -56,6 +56,13 @@ class Model(Plain):
     def is_risk(self) -> bool:
         return isinstance(self.parameters, RiskParameters)
 
+    @property
+    def event(self) -> str:
+        """What it means for an eye not to be in the first level."""
+        if self.is_risk:
+            return "progression"
+        return "any keratoconus" if self.card.first_level_healthy else f"a level above '{self.levels[0]}'"
+
     def predict(self, X: np.ndarray) -> np.ndarray:
         """Bare probabilities from model columns. `scoring` applies the rules on who may be scored."""
         return self.parameters.probabilities(X, self.inputs)

@@ -102,10 +102,11 @@ def _predictions(model: Model, X: np.ndarray, acuity: np.ndarray) -> Iterator[di
         if model.is_risk:
             yield {**found, "call": model.levels[call], "risk": chance[1], "high_risk": call == 1}
             continue
-        diseased = Estimate(min(sum(chance[1:]), 1.0), *(bound[-1] if bound else ()))
-        if model.card.grades_retics and diseased.value >= SURE and cdva >= 0:
-            found["retics"] = retics_grade(cdva)
-        yield {**found, "call": model.levels[call] if chance[call] >= SURE else UNCLEAR, "any_keratoconus": diseased}
+        if model.card.first_level_healthy:
+            found["any_keratoconus"] = diseased = Estimate(min(sum(chance[1:]), 1.0), *(bound[-1] if bound else ()))
+            if model.card.grades_retics and diseased.value >= SURE and cdva >= 0:
+                found["retics"] = retics_grade(cdva)
+        yield {**found, "call": model.levels[call] if chance[call] >= SURE else UNCLEAR}
 
 
 def _contributions(model: Model, X: np.ndarray) -> Iterator[tuple[Contribution, ...]]:

@@ -11,6 +11,8 @@ from kerato.clinical.grades import retics_grade
 from kerato.models.card import Card, Performance
 from kerato.models.file import Model, new_model
 from kerato.models.parameters import Parameters
+from kerato.models.risk import RiskParameters
+from kerato.readers.tables.labels import has_keratoconus
 from kerato.stats.estimate import Estimate
 from kerato.studies.cohort import Cohort
 
@@ -33,6 +35,9 @@ def study_model(
         "origin": f"Fitted by Kerato {__version__} on {cohort.source}.",
         "cohort": describe(cohort),
         "min_cdva_decimal": _acuity_floor(cohort),
+        # "Early" and "grade I" read as stages of the disease; "healthy" and "0" do not.
+        "first_level_healthy": isinstance(parameters, RiskParameters)
+        or not has_keratoconus(f"{cohort.levels[0]} keratoconus"),
         **card,
         "simulated": cohort.simulated,
         "holds_patient_data": parameters.holds_patient_data,
@@ -45,6 +50,8 @@ def study_model(
 
 def performance(cohort: Cohort, auc: Estimate, method: str) -> Performance:
     value, low, high = (None if math.isnan(each) else float(each) for each in (auc.value, auc.low, auc.high))
+    if any(note.code == "patients_ignored" for note in cohort.notes):
+        low = high = None  # fellow eyes leaked, and with no interval the model is never used on patients
     if value is not None and low is not None and high is not None:
         low, high = min(low, value), max(high, value)  # a percentile interval can miss its own estimate
     return Performance(

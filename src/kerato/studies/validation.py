@@ -111,9 +111,8 @@ def validate_model(
     cohort = _cohort(model, table, table.resolve(outcome), parse_device(device), patient, levels, positive)
     chances = model.predict(cohort.X)
     calls = model.parameters.calls(chances)
-    event = "progression" if model.is_risk else "any keratoconus"
     affected, risk = cohort.y > 0, chances[:, 1:].sum(axis=1).clip(0, 1)
-    evaluation = evaluate(affected, risk, cohort, event=event, called=calls > 0, seed=seed)
+    evaluation = evaluate(affected, risk, cohort, event=model.event, called=calls > 0, seed=seed)
 
     seen_before = bool(model.inputs) and with_ranges(model.inputs, cohort.X) == model.inputs
     method = (

@@ -46,7 +46,7 @@ def by_group(table: GroupTable, name: str = "by_group") -> list[Block]:
         for row in numeric
         for level, summary in zip(table.levels, row.groups, strict=True)
     ]
-    note = f"Holm's correction is over all the tests in this table. Positions are temporal-positive. {table.note}"
+    note = f"The last column is corrected for multiple tests. Positions are temporal-positive. {table.note}"
     return [
         Sheet(
             name,

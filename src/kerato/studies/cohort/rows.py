@@ -101,7 +101,11 @@ class Rows:
         if self.patient is None:
             if "patient" in frame and frame["patient"].dropna().duplicated().any():
                 text = "Patient ids repeat, but --patient none treats each row as a different person."
-                return [Note("patients_ignored", f"{text} The results will look better than they are.")]
+                return [
+                    Note(
+                        "patients_ignored", f"{text} The results flatter the model, so they do not count as validation."
+                    )
+                ]
         elif "eye" in frame and (count := frame[[self.patient, "eye"]].dropna().duplicated().sum()):
             return [Note("repeated_eyes", f"{count} rows repeat an eye. They are used, and stay with their patient.")]
         return []
