@@ -1,6 +1,6 @@
 """Mapping work over this machine's cores or a Dask cluster."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
 from typing import TypeVar
 
@@ -22,7 +22,7 @@ def map_in_order(
     scheduler: str | None = None,
     progress: Progress = no_progress,
     items_per_process: int = 1,
-) -> Iterator[Result]:
+) -> Generator[Result, None, None]:
     """Yield `work(item)` for each item, in order, on `jobs` cores (all by default) or on the cluster at `scheduler`.
 
     Starting a process takes about a second, so one is started only for each `items_per_process` items.
@@ -32,13 +32,15 @@ def map_in_order(
     progress(0, len(items))
     most = len(items) // items_per_process
     results = _on_cluster(work, items, scheduler) if scheduler else _on_cores(work, items, jobs, most)
-    with closing(results):  # type: ignore[type-var]
+    with closing(results):
         for done, result in enumerate(results, start=1):
             yield result
             progress(done, len(items))
 
 
-def _on_cores(work: Callable[[Item], Result], items: Sequence[Item], jobs: int | None, most: int) -> Iterator[Result]:
+def _on_cores(
+    work: Callable[[Item], Result], items: Sequence[Item], jobs: int | None, most: int
+) -> Generator[Result, None, None]:
     if jobs == 1 or most < 2:
         yield from map(work, items)
         return
@@ -52,7 +54,7 @@ def _on_cores(work: Callable[[Item], Result], items: Sequence[Item], jobs: int |
         yield from parallel(delayed(work)(item) for item in window)
 
 
-def _on_cluster(work: Callable[[Item], Result], items: Sequence[Item], scheduler: str) -> Iterator[Result]:
+def _on_cluster(work: Callable[[Item], Result], items: Sequence[Item], scheduler: str) -> Generator[Result, None, None]:
     try:
         from distributed import Client
     except ImportError:

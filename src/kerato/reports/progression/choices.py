@@ -16,8 +16,9 @@ def comparison(study: ProgressionStudy) -> list[Block]:
         rule = "As in the paper, the pair with the highest inner AUC over all folds was used in every fold."
     else:
         rule = (
-            "Each outer fold chose its own learner, filter and setting by the least log loss on its inner folds, so "
-            "the headline AUC is that of the whole procedure."
+            "Each outer fold chose its own learner, filter and setting by the least log loss on its inner folds, "
+            "preferring logistic regression where that came within one standard error. So the headline AUC is that of "
+            "the whole procedure."
         )
     rows: list[list[Cell]] = [
         [

@@ -115,9 +115,9 @@ def _usefulness(study: ProgressionStudy) -> list[Block]:
 
 
 def _inner(study: ProgressionStudy) -> list[Block]:
-    inner = study.inner
+    inner, times = study.inner, study.plan.outer_folds - 1
     text = (
-        f"These predictions chose the settings, so they flatter the model. Each eye counts {study.plan.outer_folds - 1} "
+        f"These predictions chose the settings, so they flatter the model. Each eye counts {times} "
         "times, once for each outer fold that trained on it. They are shown because the paper's headline is this AUC."
     )
     return [

@@ -118,7 +118,7 @@ def _permutation_losses(data: Sample, s: Scratch, trees: Trees, root: int, insid
         other = draw(s.state, place + 1)
         spare[place], spare[other] = spare[other], spare[place]
     for column in range(losses.size):
-        s.offsets[column], s.seen[column] = draw(s.state, spare.size), -1
+        s.offsets[column], s.seen[column] = 1 + draw(s.state, max(spare.size - 1, 0)), -1
     for place in range(spare.size):
         row, truth = data.x[spare[place]], data.y[spare[place]]
         right = trees.shares[_leaf(trees, root, row, LEAF, 0.0), truth]

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.special import bdtr, bdtrc, stdtr
-from sklearn.cross_decomposition import PLSRegression
 
 from kerato.stats.forest.growth import grow_forest
 from kerato.stats.nested.folds import block_permutations
@@ -47,10 +46,21 @@ def welch(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def pls_coefficients(x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """Components by columns: the coefficients on standardised columns of the models with 1, 2, ... components."""
-    standard = (x - x.mean(axis=0)) / x.std(axis=0, ddof=1)
-    fit = PLSRegression(min(PLS_COMPONENTS, np.linalg.matrix_rank(standard)), scale=False).fit(standard, y * 1.0)
-    return np.cumsum(fit.x_rotations_ * fit.y_loadings_, axis=1).T
+    """Components by columns: the coefficients on standardised columns of the models with 1, 2, ... components.
+
+    With one outcome, these are the steps of conjugate gradients on the normal equations. They stop early when nothing
+    is left to explain, as with few or tied columns, where scikit-learn's PLS divides by zero.
+    """
+    z = (x - x.mean(axis=0)) / x.std(axis=0, ddof=1)
+    gradient = direction = (y - y.mean()) @ z
+    models = [np.zeros(x.shape[1])]
+    while len(models) <= PLS_COMPONENTS and (size := gradient @ gradient) > 1e-12:
+        scores = z @ direction
+        step = size / (scores @ scores)
+        models.append(models[-1] + step * direction)
+        gradient = gradient - step * scores @ z
+        direction = gradient + (gradient @ gradient) / size * direction
+    return np.array(models)[1:]
 
 
 def _ttest(rows: Rows, plan: Plan, rng: np.random.Generator) -> Ranking:
@@ -61,9 +71,9 @@ def _ttest(rows: Rows, plan: Plan, rng: np.random.Generator) -> Ranking:
 def _pls(rows: Rows, plan: Plan, rng: np.random.Generator) -> Ranking:
     """Join the tops of the models' rankings, going deeper until there are enough."""
     count = _count(rows, plan)
-    if not np.any((rows.y - rows.y.mean()) @ (rows.x - rows.x.mean(axis=0))):
-        return np.arange(count), 0  # PLS has no direction to start from
     rankings = (-np.abs(pls_coefficients(rows.x, rows.y))).argsort(axis=1, kind="stable")
+    if not len(rankings):
+        return np.arange(count), 0
     depth = ceil(count / len(rankings))
     while len(joined := list(dict.fromkeys(rankings[:, :depth].ravel()))) < count:
         depth += 1

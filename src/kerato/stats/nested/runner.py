@@ -3,6 +3,7 @@
 import hashlib
 import zipfile
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from importlib.metadata import version
@@ -44,10 +45,11 @@ class Runner:
         if waiting:
             how, bound = self.execution, partial(work, self.problem)
             finished = map_in_order(bound, list(waiting.values()), jobs=how.jobs, scheduler=how.scheduler)
-            for name, arrays in zip(waiting, finished, strict=True):
-                results[name] = arrays
-                self._save(name, arrays)
-                self._advance(1)
+            with closing(finished):  # so that cancelling stops the workers at once
+                for name, arrays in zip(waiting, finished, strict=True):
+                    results[name] = arrays
+                    self._save(name, arrays)
+                    self._advance(1)
         return [results[name] for name in names]
 
     def _advance(self, steps: int) -> None:

@@ -70,7 +70,6 @@ def fitting() -> Iterator[None]:
     ):
         warnings.filterwarnings("ignore", category=ConvergenceWarning)
         warnings.filterwarnings("ignore", category=LinAlgWarning)
-        warnings.filterwarnings("ignore", "y residual is constant")
         yield
 
 

@@ -1,9 +1,11 @@
 """Calibrating and choosing among settings, from their scores on the inner folds."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
+from kerato.stats.nested.plan import Pair
 from kerato.stats.nested.scorers import Platt
 from kerato.stats.ordinal.probabilities import logistic
 
@@ -16,12 +18,12 @@ _NEWTON_STEPS = 25
 class Tuned:
     setting: int  # the winner's place in the grid
     calibration: Platt
-    losses: np.ndarray  # by setting
+    losses: np.ndarray  # settings by folds
     risk: np.ndarray  # the winner's, for each row when it was held out of the inner folds
 
     @property
     def loss(self) -> float:
-        return float(self.losses[self.setting])
+        return float(self.losses[self.setting].mean())
 
 
 def tune(scores: np.ndarray, y: np.ndarray, folds: np.ndarray, learner: str, paper: bool) -> Tuned:
@@ -32,9 +34,21 @@ def tune(scores: np.ndarray, y: np.ndarray, folds: np.ndarray, learner: str, pap
         calibrations = fit_platt(scores, y)
     risks = np.array([calibration.risk(score) for calibration, score in zip(calibrations, scores, strict=True)])
     surprise = -np.log(np.where(y, risks, 1 - risks).clip(_LEAST_PROBABILITY))
-    losses = np.mean([surprise[:, folds == fold].mean(axis=1) for fold in np.unique(folds)], axis=0)
-    best = int(losses.round(12).argmin())
+    losses = np.column_stack([surprise[:, folds == fold].mean(axis=1) for fold in np.unique(folds)])
+    best = int(losses.mean(axis=1).round(12).argmin())
     return Tuned(best, calibrations[best], losses, risks[best])
+
+
+def choose(tuned: Mapping[Pair, Tuned]) -> Pair:
+    """The pair with the least log loss, unless the best logistic regression is within one standard error of it.
+
+    The best of a hundred noisy losses is partly luck, and a logistic regression can be read and holds no patient's row.
+    """
+    ranked = sorted(tuned, key=lambda pair: tuned[pair].loss)
+    best = ranked[0]
+    plain = next((pair for pair in ranked if pair.learner == "glm"), best)
+    gaps = tuned[plain].losses[tuned[plain].setting] - tuned[best].losses[tuned[best].setting]
+    return plain if gaps.mean() <= gaps.std(ddof=1) / np.sqrt(len(gaps)) else best
 
 
 def fit_platt(scores: np.ndarray, y: np.ndarray) -> list[Platt]:

@@ -14,7 +14,7 @@ from kerato.stats.nested.runner import Execution, Runner
 from kerato.stats.nested.scorers import Pipeline
 from kerato.stats.nested.stability import Stability
 from kerato.stats.nested.tasks import Arrays, Problem
-from kerato.stats.nested.tuning import Tuned, tune
+from kerato.stats.nested.tuning import Tuned, choose, tune
 from kerato.stats.ordinal.probabilities import logistic
 from kerato.stats.roc import auc
 
@@ -63,7 +63,7 @@ class Validated:
         plan = self.problem.plan
         if plan.paper:
             return [max(plan.pairs, key=lambda pair: self.auc(self.inner(pair)))] * len(self.candidates)
-        return [min(plan.pairs, key=lambda pair: part[pair].tuned.loss) for part in self.candidates]
+        return [choose({pair: each.tuned for pair, each in part.items()}) for part in self.candidates]
 
     def outer(self, pair: Pair | None = None) -> HeldOut:
         """Each row once, in order: from one pair throughout, or by default from each part's choice."""
