@@ -15,7 +15,7 @@ from kerato.domain.files import refuse_overwrite, write_whole
 from kerato.domain.progress import Progress, no_progress
 from kerato.domain.scan import TRUTH_FILE
 from kerato.domain.table import TableAccount, TableOptions
-from kerato.geometry import COMPUTED_NAMES, solid_mesh
+from kerato.geometry import solid_mesh
 from kerato.readers.scans import Exam, find_exams, is_scan
 
 if TYPE_CHECKING:
@@ -110,7 +110,7 @@ def analyze(
         raise KeratoError("\n".join([*reasons, *(note.text for note in notes)]))
     _write(batch.assessments, outputs)
     if book is not None:
-        notes += _table_notes(book)
+        notes += book.unmatched()
     return Analysis(batch.assessments, batch.failures, tuple(notes), book and book.account)
 
 
@@ -154,12 +154,6 @@ def _clinical_table(path: Path, options: TableOptions | None) -> "ClinicalTable"
     from kerato.readers.tables.clinical import read_clinical
 
     return read_clinical(path, options)
-
-
-def _table_notes(book: "ClinicalTable") -> list[Note]:
-    unused = [column.header for column in book.account.columns if column.name in COMPUTED_NAMES]
-    text = f"Not taken from the clinical table, because the scans give them: {', '.join(unused)}."
-    return [*book.unmatched(), *([Note("columns_not_used", text)] if unused else [])]
 
 
 def _model(path: Path) -> "Model":

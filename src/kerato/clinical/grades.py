@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from kerato.clinical.screening import NOTHING_KNOWN, Measures, ScreeningResult, operated, screen
-from kerato.clinical.stages import ABCD_LIMITS, abcd_stage, mean_k_d
+from kerato.clinical.stages import ABCD_LIMITS, abcd_stage, known_values, mean_k_d
 from kerato.domain.errors import Note
 from kerato.domain.visit import Clinical
 
@@ -37,6 +37,7 @@ class Grades:
 def grade(measures: Measures, clinical: Clinical = NOTHING_KNOWN) -> Grades:
     if reason := operated(clinical):
         return Grades(reasons=(reason,))
+    measures = known_values(measures)
     cdva = measures.get("cdva_decimal")
     acuity_stage = None if cdva is None else sum(bool(_as_charted(cdva) < limit) for limit in _ABCD_ACUITY)
     a, b, c = (abcd_stage(letter, measures) for letter in ABCD_LIMITS)

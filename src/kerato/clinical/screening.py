@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
-from kerato.clinical.stages import ABCD_LIMITS, abcd_stage, mean_k_d
+from kerato.clinical.stages import ABCD_LIMITS, abcd_stage, known_values, mean_k_d
 from kerato.domain.catalogue import MEASURES
 from kerato.domain.errors import Note
 from kerato.domain.visit import Clinical
@@ -74,6 +74,7 @@ _CAVEAT = "No signs does not exclude ectasia, and does not clear an eye for refr
 def screen(measures: Measures, clinical: Clinical = NOTHING_KNOWN) -> Screening:
     if reason := operated(clinical):
         return Screening(None, reasons=(reason,))
+    measures = known_values(measures)
     measures = {**measures, "km_d": mean_k_d(measures)}
     raised = list(_raised(measures, clinical))
     lacking = [words for name, words in _NEEDED.items() if measures.get(name) is None]

@@ -1,5 +1,6 @@
 """What screening and grading both read from the measures."""
 
+import math
 from collections.abc import Mapping
 
 # Belin and Duncan 2016. A value above the first limit is stage 0, above the second stage 1, and so on to 4.
@@ -8,6 +9,11 @@ ABCD_LIMITS = {
     "b": ("abcd_back_radius_mm", (5.90, 5.70, 5.15, 4.95)),
     "c": ("thinnest_um", (490, 450, 400, 300)),
 }
+
+
+def known_values(measures: Mapping[str, float | None]) -> dict[str, float]:
+    """A table's NaN passes no cut-off, and so would read as healthy."""
+    return {name: value for name, value in measures.items() if value is not None and not math.isnan(value)}
 
 
 def abcd_stage(letter: str, measures: Mapping[str, float | None]) -> int | None:

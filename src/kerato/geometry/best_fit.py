@@ -10,7 +10,7 @@ from kerato.geometry.zones import ZONE_RADIUS_MM, Zone, disc
 
 _CONIC_STEPS = 5
 # Down to this coverage, the surface continued across a gap is truer than a fit that leaves the gap out.
-_BRIDGED_PERCENT = 93
+_BRIDGED_PERCENT = 90
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ def radius_at_thinnest(cornea: Cornea, side: str) -> tuple[float]:
 
 def asphericity(cornea: Cornea, side: str, diameter_mm: float) -> tuple[float]:
     """Q of the conic about the vertex normal that best fits the heights, by Gauss-Newton."""
-    cornea.surface(side).coverage.require_centre(diameter_mm, _BRIDGED_PERCENT)
+    cornea.surface(side).coverage.require_centre(diameter_mm, 97)  # Q rests on the rim
     zone = disc(diameter_mm / 2)
     z, square, level = cornea.depth_mm(side, zone.x, zone.y), zone.x**2 + zone.y**2, np.ones_like(zone.x)
     _, half_curvature, _ = _least_squares(zone, [level, square, square**2], z)

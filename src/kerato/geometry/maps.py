@@ -9,7 +9,7 @@ from kerato.geometry.coverage import RASTER, resampled
 from kerato.geometry.curvature import POWER_D_MM, axial, gaussian, tangential
 from kerato.geometry.surface import FIT_RADIUS_MM
 
-_GRID = SquareGrid.centred(FIT_RADIUS_MM, 0.05)
+_GRID = SquareGrid.centred(FIT_RADIUS_MM, 0.1)
 _CURVATURE_MARGIN_MM = 0.25  # a polynomial's curvature swings at the edge of its data
 MAP_AXIS_MM = np.array(_GRID.x_mm)
 

@@ -39,7 +39,7 @@ class Export:
         if len(content) > MAX_FILE_BYTES:
             raise self.refusal(f"the file is over {MAX_FILE_BYTES >> 20} MB, which no scan export is", remedy="")
         text = decode(content, self.name)
-        self.simulated = SIMULATED_MARK in text
+        self.simulated = SIMULATED_MARK.lower() in text.lower()
         # Decimal commas can outnumber the semicolons between them, so the order decides and not the count.
         self.separator = next((mark for mark in ";\t|" if text.count(mark, 0, _HEAD_BYTES) > 25), ",")
         self._lines = text.splitlines()

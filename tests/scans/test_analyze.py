@@ -1,0 +1,175 @@
+"""The command and its function, as users call them."""
+
+import datetime
+import json
+import subprocess
+import sys
+
+import pytest
+import trimesh
+from pytest import approx
+
+import kerato
+from kerato.domain.errors import KeratoError
+from kerato.domain.eye import Eye
+from kerato.domain.plain import to_plain
+from kerato.readers.tables.visits import read_visits
+from kerato.simulate.corneas import CorneaShape, with_kmax
+from kerato.simulate.exports import Sitting, export_files
+from tests.scans.exports import codes, ele_file
+
+KEYS = {
+    "source",
+    "patient",
+    "date",
+    "device",
+    "eye",
+    "computed",
+    "measures",
+    "origins",
+    "screening",
+    "grades",
+    "scores",
+}
+
+
+def save(folder, files):
+    folder.mkdir(exist_ok=True)
+    for file in files:
+        (folder / file.name).write_bytes(file.content)
+    return folder / files[0].name
+
+
+@pytest.fixture(scope="module")
+def one(tmp_path_factory, cone_files):
+    return save(tmp_path_factory.mktemp("one"), cone_files["pentacam"])
+
+
+@pytest.fixture(scope="module")
+def pair(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("pair")
+    for eye, shape in ((Eye.OD, with_kmax(CorneaShape(), 44)), (Eye.OS, with_kmax(CorneaShape(), 52))):
+        save(folder, export_files(shape, "pentacam", Sitting(eye, "P1")))
+    return folder
+
+
+def test_json_has_the_contract_and_no_identity(one, run_kerato):
+    done = run_kerato("analyze", one, "--json", "--cdva", "6/9", "--model", "orbscan-screening")
+    (eye,) = json.loads(done.stdout)
+    assert done.returncode == 0 and KEYS | {"warnings"} <= eye.keys()
+    assert (eye["patient"], eye["date"], eye["device"], eye["eye"]) == ("007", "2024-04-03", "pentacam", "OS")
+    assert [eye["measures"][name] for name in ("age_years", "sex", "cdva_decimal")] == [23.0, "f", approx(2 / 3)]
+    assert eye["grades"]["retics"] == "II" and eye["grades"]["abcd"].keys() == set("abcd")
+    assert eye["scores"][0]["probabilities"] is None and "Pentacam" in eye["scores"][0]["reason"]["text"]
+    assert eye["computed"]["epithelium_min_um"] is None and eye["missing"]["epithelium_min_um"]["text"]
+    assert "Zz" not in done.stdout and "2001-03" not in done.stdout
+
+
+def test_a_model_scores_the_eyes_that_its_card_allows(tmp_path, cone_files):
+    file = save(tmp_path, cone_files["sirius"])
+    (eye,) = kerato.analyze(file, eye="OS", age=30, sex="m", cdva=0.8, model="emklas-demo")
+    assert sum(eye.scores[0].probabilities.values()) == approx(1) and eye.scores[0].probabilities["healthy"] < 0.5
+
+
+def test_each_scan_keeps_its_own_eye_in_any_order(pair):
+    files = sorted(pair.glob("*ELE*"))
+    for paths in (files, files[::-1]):
+        assert {eye.eye: eye.measures["kmax_d"] for eye in kerato.analyze(paths)} == {"OD": 44, "OS": 52}
+
+
+def test_fellow_eye_sign_needs_a_shared_id(pair, tmp_path, cone):
+    assert "fellow_eye" in codes(kerato.analyze(pair)[0].screening.signs)
+    assert kerato.analyze(sorted(pair.glob("*OD*"))[0])[0].screening.result == "no_signs"
+    save(tmp_path, [ele_file(name="a.csv"), ele_file(cone.front_mm, cone.back_mm, name="b.csv", Eye="OS")])
+    assert [eye.screening.result for eye in kerato.analyze(tmp_path)] == ["no_signs", "keratoconus_pattern"]
+
+
+def test_clinical_values_stay_with_their_own_eye(pair, tmp_path):
+    clinical = tmp_path / "clinical.csv"
+    clinical.write_text("patient;eye;cdva_decimal;surgery\nP1;OS;0,3;rings\nP1;OD;1,0;\nP2;OD;1;\n", encoding="utf-8")
+    right, left = analysis = kerato.analyze(pair, clinical=clinical)
+    assert (right.measures["cdva_decimal"], left.measures["cdva_decimal"]) == (1, 0.3)
+    assert (left.screening.result, left.grades.abcd.c, left.measures["kmax_d"]) == (None, None, 52)
+    assert codes(analysis.notes) == {"clinical_rows_unmatched"}
+
+
+@pytest.mark.parametrize(
+    ("options", "why"),
+    [
+        ({"eye": "OD"}, "the eye is OS, but OD was given"),
+        ({"device": "sirius"}, "the device is pentacam"),
+        ({"sex": "m"}, "the sex is f"),
+        ({"age": 60}, "the age by the date of birth"),
+        ({"age": float("nan")}, "must be from 0 to 120"),
+        ({"cdva": "1", "logmar": 0}, "Keep one"),
+        ({"cdva": "20"}, "not a possible acuity"),
+        ({"report": "report.docx"}, "must end in"),
+    ],
+)
+def test_contradictions_are_refused(one, options, why):
+    with pytest.raises(KeratoError, match=why):
+        kerato.analyze(one, **options)
+
+
+@pytest.mark.parametrize(
+    "option", [{"eye": "OD"}, {"age": 0}, {"sex": "f"}, {"cdva": 1}, {"logmar": 0}, {"mesh": "x.stl"}]
+)
+def test_options_about_one_eye_are_refused_for_a_batch(pair, option):
+    with pytest.raises(KeratoError, match="one eye only"):
+        kerato.analyze(pair, **option)
+
+
+def test_bad_files_are_each_named_once_and_the_rest_go_on(tmp_path, cone_files, run_kerato):
+    good = save(tmp_path, cone_files["pentacam"])
+    bad = {
+        "cut_ELE.CSV": good.read_bytes()[:50_000],
+        "empty.csv": b"",
+        "binary.csv": bytes(99),
+        "foreign.csv": b"a,b\n",
+    }
+    for name, content in {**bad, "photo.png": b"\x89PNG\0"}.items():
+        (tmp_path / name).write_bytes(content)
+    done = run_kerato("analyze", tmp_path)
+    assert done.returncode == 1 and "Keratoconus pattern" in done.stdout and "simulated" in done.stdout
+    assert [done.stderr.count(name) for name in (*bad, "photo.png")] == [1] * 5
+    done = run_kerato("analyze", tmp_path / "photo.png", "--json")
+    assert (done.returncode, done.stdout) == (2, "")
+
+
+def test_outputs(one, tmp_path):
+    outputs = {"mesh": tmp_path / "eye.stl", "table": tmp_path / "eye.csv", "report": tmp_path / "eye.html"}
+    (eye,) = kerato.analyze(one, logmar=0.2, **outputs)
+    mesh = trimesh.load(outputs["mesh"])
+    assert mesh.is_watertight and mesh.volume == approx(eye.computed["volume_mm3"], rel=1e-3)
+    assert f"{eye.measures['kmax_d']:.2f}" in outputs["report"].read_text(encoding="utf-8")
+    (row,), visit = read_visits(outputs["table"]).visits, eye.to_visit()
+    assert row.measures == approx(visit.measures) and row.computed == visit.computed
+    assert (row.patient, row.eye, row.date, row.simulated) == ("007", "OS", datetime.date(2024, 4, 3), True)
+    assert "volume_mm3" in visit.computed and "kmax_d" not in visit.computed
+    with pytest.raises(KeratoError, match="already exists"):
+        kerato.analyze(one, table=outputs["table"])
+    with pytest.raises(KeratoError, match="would replace an input"):
+        kerato.analyze(one, table=one, force=True)
+
+
+def test_no_output_is_written_when_one_cannot_be_made(tmp_path):
+    file = save(tmp_path, [ele_file(blank=lambda x, y: y > 2.5)])
+    with pytest.raises(KeratoError, match="no mesh can be made"):
+        kerato.analyze(file, mesh=tmp_path / "eye.stl", table=tmp_path / "eye.csv")
+    assert list(tmp_path.iterdir()) == [file]
+
+
+def test_a_cluster_gives_the_same_results(pair, monkeypatch):
+    from distributed import LocalCluster
+
+    monkeypatch.chdir(pair)
+    with LocalCluster(
+        n_workers=1, processes=False, protocol="tcp", host="127.0.0.1", dashboard_address=None
+    ) as cluster:
+        assert to_plain(kerato.analyze(".", scheduler=cluster.scheduler_address)) == to_plain(kerato.analyze("."))
+
+
+def test_analysis_loads_no_heavy_library(one):
+    code = "import kerato, sys; kerato.analyze(sys.argv[1]); print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code, one], capture_output=True, text=True, check=True).stdout
+    assert {"django", "sklearn", "numba", "scipy", "pandas", "trimesh", "matplotlib"}.isdisjoint(loaded.split())

@@ -1,0 +1,100 @@
+"""Gaps, eyelids and bad cells."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from pytest import approx
+
+from kerato.assessment.scans import assess
+from kerato.domain.errors import KeratoError
+from kerato.domain.eye import Eye
+from kerato.geometry import COMPUTED_NAMES, MAP_AXIS_MM, corneal_maps, measure, rebuild
+from kerato.simulate.corneas import CorneaShape
+from tests.scans.exports import FRONT, assessed, codes, ele_file, measures_of, scan_of
+
+
+@pytest.mark.parametrize("lid_mm", [2.35, 2.8], ids=["15% of the zone's area", "15% of its height"])
+def test_eyelid_leaves_the_radius_and_states_the_coverage(lid_mm):
+    eye = assessed(ele_file(blank=lambda x, y: y > lid_mm))
+    assert [eye.computed[name] for name in ("k1_d", "k2_d", "kmax_d")] == approx([43.27] * 3, abs=0.05)
+    assert eye.computed["best_fit_radius_front_mm"] == approx(7.8, abs=0.005)
+    assert 83 < eye.coverage["front"] < 93 and "coverage" in codes(eye.warnings)
+    for name in ("i_s_d", "volume_mm3", "q_front_8mm"):
+        assert eye.computed[name] is None and "is needed" in eye.missing[name].text
+    assert eye.screening.result == "incomplete"
+    for name, values in corneal_maps(eye.cornea).items():
+        assert np.isnan(values[lid_mm + 0.06 < MAP_AXIS_MM]).all(), name
+
+
+@pytest.mark.parametrize("blank", [lambda x, y: y > -2.8, lambda x, y: np.hypot(x, y) > 1.7, lambda x, y: x == x])
+def test_mostly_blank_scan_is_refused(blank):
+    with pytest.raises(KeratoError, match=r"covers \d+% of the central 8 mm"):
+        rebuild(scan_of(blank=blank))
+
+
+def test_scattered_holes_cost_nothing():
+    values, _ = measures_of(blank=lambda x, y: np.random.default_rng(0).random(x.shape) < 0.1)
+    assert values == approx(
+        measures_of()[0] | {key: values[key] for key in values if "axis" in key or "kmax_" in key}, abs=2e-3
+    )
+
+
+def test_cone_under_a_gap_gives_no_kmax(cone):
+    values, missing = measures_of(cone.front_mm, cone.back_mm, blank=lambda x, y: np.hypot(x - 0.9, y + 1.5) < 0.7)
+    assert "kmax_d" not in values and missing["kmax_d"].code == missing["thinnest_um"].code == "peak_in_gap"
+
+
+def test_without_a_back_surface_the_front_is_still_measured():
+    eye = assess(scan_of(FRONT, None))
+    assert eye.computed["kmax_d"] == approx(43.27, abs=0.01) and eye.computed["thinnest_um"] is None
+    assert eye.screening.result == "incomplete" and eye.coverage["back"] is None
+    assert "thickness_um" not in corneal_maps(eye.cornea)
+
+
+def test_a_wild_cell_does_not_become_a_cone():
+    scan = scan_of()
+    scan.front_mm[60, 75] += 3
+    scan.front_mm[80, 50] = 0
+    eye = assess(scan)
+    assert eye.computed["kmax_d"] == approx(43.27, abs=0.01) and "spikes" in codes(eye.warnings)
+
+
+def test_noise_and_wrong_units_are_refused():
+    scan = scan_of()
+    noise = np.random.default_rng(0).normal(0, 0.03, scan.front_mm.shape)
+    for front_mm, why in (
+        (scan.front_mm + noise, "smooth"),
+        (scan.front_mm / 1000, "not shaped"),
+        (-scan.front_mm, "not shaped"),
+    ):
+        with pytest.raises(KeratoError, match=why):
+            rebuild(replace(scan, front_mm=front_mm))
+
+
+TOLERANCES = {"kmax_d": 0.25, "k2_d": 0.15, "i_s_d": 0.2, "thinnest_um": 1.5, "q_front_8mm": 0.06, "volume_mm3": 0.2}
+
+
+@settings(max_examples=40)
+@given(
+    cone_um=st.floats(0, 160),
+    width_mm=st.floats(1.0, 1.6),
+    offset_mm=st.floats(0, 2),
+    lid_mm=st.floats(1.0, 4.5),
+    lid_angle=st.floats(0, 2 * np.pi),
+)
+def test_every_measure_is_right_or_has_a_reason(cone_um, width_mm, offset_mm, lid_mm, lid_angle):
+    shape = CorneaShape(
+        astigmatism_d=2, cone_um=cone_um, back_cone_ratio=2, cone_width_mm=width_mm, cone_y_mm=-offset_mm, cone_x_mm=0.3
+    )
+    values, missing = measures_of(
+        lambda x, y: np.round(shape.front_mm(x, y), 3),
+        lambda x, y: np.round(shape.back_mm(x, y), 3),
+        blank=lambda x, y: x * np.cos(lid_angle) + y * np.sin(lid_angle) > lid_mm,
+    )
+    assert sorted([*values, *missing]) == sorted(COMPUTED_NAMES)
+    truth, _ = measure(shape.exact, Eye.OD)
+    for name in TOLERANCES.keys() & values.keys():
+        assert values[name] == approx(truth[name], abs=TOLERANCES[name]), name
