@@ -16,6 +16,7 @@ _EXPORTS = {
     "simulate_scans": "kerato.api.simulate_scans",
     "simulate_staging": "kerato.api.simulate_tables",
     "simulate_visits": "kerato.api.simulate_tables",
+    "columns": "kerato.api.columns",
     "read_table": "kerato.readers.tables",
     "TableOptions": "kerato.domain.table",
     "KeratoError": "kerato.domain.errors",
