@@ -1,0 +1,1 @@
+"""Users, clinic settings, tokens and the audit log."""

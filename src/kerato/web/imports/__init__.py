@@ -1,0 +1,1 @@
+"""From uploaded or watched files to exams."""

@@ -1,0 +1,118 @@
+"""A few scans, stored at once and without a preview: for one patient, or from the API."""
+
+import datetime
+from collections.abc import Iterable, Sequence
+from uuid import UUID
+
+from django.core.files.uploadedfile import UploadedFile
+from django.db import transaction
+
+from kerato.domain.errors import KeratoError, located
+from kerato.domain.eye import Eye
+from kerato.domain.scan import ScanFile
+from kerato.readers.scans import group_exams, read_exam
+from kerato.readers.tables.clinical import ClinicalRecord
+from kerato.web.imports.exams import scan_exam
+from kerato.web.imports.filing import Outcome, file_exams, misfit
+from kerato.web.imports.unpacking import unpack
+from kerato.web.records.actions import changing
+from kerato.web.records.audit import audit
+from kerato.web.records.models import ClinicSettings, Exam, Import, Job, Patient, StoredFile, User
+
+MAX_FILES = 60
+MAX_BYTES = 100 * 10**6
+Read = tuple[Exam, Sequence[ScanFile]]
+
+
+def upload_for_patient(
+    user: User, pk: UUID, files: Iterable[UploadedFile], eye: Eye | None = None, date: datetime.date | None = None
+) -> int:
+    """Returns how many scans were new to the record. If one is refused, none is stored."""
+    scans = read_uploads(files, ClinicalRecord(eye=eye, date=date))
+    with transaction.atomic():
+        ClinicSettings.lock()
+        with changing(pk, None) as patient:
+            for exam, _ in scans:
+                _check_is_theirs(exam, patient)
+            stored = _stored(exam for exam, _ in scans)
+            if any(exam.patient_id not in (None, patient.pk) for exam in stored.values()):
+                raise KeratoError("This scan is in another patient's record. Send it to the inbox from there first.")
+            if new := _new(scans, stored):
+                _store(user, "Added from a patient's page", new, filed={Outcome.JOINS.value: len(new)})
+            added = [exam for exam, _ in new] + [exam for exam in stored.values() if exam.patient_id is None]
+            read = {exam.fingerprint: exam for exam, _ in scans}
+            for exam in added:
+                for name in ("eye", "date", "measures", "computed", "warnings"):  # one in the inbox may lack them
+                    setattr(exam, name, getattr(read[exam.fingerprint], name))
+                exam.state, exam.patient, exam.waiting_because = Exam.State.FILED, patient, ""
+                exam.save()
+            audit(user, "imported exams", patient, exams=len(added))
+    return len(added)
+
+
+@transaction.atomic
+def store_scans(user: User | None, title: str, scans: Sequence[Read]) -> list[tuple[Exam, bool]]:
+    """File scans by the usual rule. Returns each one as stored, and whether it is new."""
+    ClinicSettings.lock()
+    known = _stored(exam for exam, _ in scans)
+    if new := _new(scans, known):
+        batch = _store(user, title, new)
+        batch.result = {"filed": file_exams(batch, [exam for exam, _ in new])}
+        batch.save()
+    stored = _stored(exam for exam, _ in scans)
+    return [(stored[exam.fingerprint], exam.fingerprint not in known) for exam, _ in scans]
+
+
+def read_uploads(uploads: Iterable[UploadedFile], told: ClinicalRecord) -> list[Read]:
+    files: list[ScanFile] = []
+    for file in unpack((upload.name or "", upload) for upload in uploads):
+        files.append(file)
+        if len(files) > MAX_FILES or sum(len(each.content) for each in files) > MAX_BYTES:
+            raise KeratoError(f"More than {MAX_FILES} files or {MAX_BYTES // 10**6} MB belong on the Import page.")
+    return read_scans(files, told)
+
+
+def read_scans(files: Sequence[ScanFile], told: ClinicalRecord) -> list[Read]:
+    found = group_exams(files)
+    if found.others or not files:
+        name = found.others[0].name if files else None
+        raise KeratoError(located("this is not a scan's export", file=name, remedy="Tables belong on the Import page."))
+    scans = [(read_exam(export), export.files) for export in found.exams]
+    if told.eye and sum(scan.eye is None for scan, _ in scans) > 1:
+        raise KeratoError("Several of these scans name no eye. Send them one at a time.")
+    return [(scan_exam(scan, told), [f for f in parts if isinstance(f, ScanFile)]) for scan, parts in scans]
+
+
+def _check_is_theirs(exam: Exam, patient: Patient) -> None:
+    other_birth = exam.birth_date and patient.birth_date and exam.birth_date != patient.birth_date
+    if exam.number not in ("", patient.number) or other_birth:
+        problem = f"its {'date of birth' if other_birth else 'patient id'} is not this patient's"
+        remedy = "If the file is wrong, import it on the Import page and assign it from there."
+        raise KeratoError(located(problem, file=exam.source, remedy=remedy))
+    if not exam.eye or not exam.date:
+        raise KeratoError(
+            located(f"the file holds no {'date' if exam.eye else 'eye'}", file=exam.source, remedy="Give it.")
+        )
+    if problem := misfit(exam, patient):
+        raise KeratoError(located(problem, file=exam.source))
+
+
+def _stored(exams: Iterable[Exam]) -> dict[str, Exam]:
+    found = Exam.objects.filter(fingerprint__in=[exam.fingerprint for exam in exams])
+    return {exam.fingerprint: exam for exam in found if exam.state != Exam.State.PREVIEW}
+
+
+def _new(scans: Sequence[Read], stored: dict[str, Exam]) -> list[Read]:
+    return list({exam.fingerprint: (exam, files) for exam, files in scans if exam.fingerprint not in stored}.values())
+
+
+def _store(user: User | None, title: str, scans: Sequence[Read], **result: object) -> Import:
+    batch = Import.objects.create(
+        user=user, title=title, stage=Import.Stage.CONFIRMED, state=Job.State.DONE, result=result
+    )
+    for exam, files in scans:
+        stored = StoredFile.objects.bulk_create(StoredFile.of(batch, file.name, file.content) for file in files)
+        exam.batch, exam.file_keys = batch, [str(file.pk) for file in stored]
+        exam.save()
+    audit(user, "confirmed an import", batch=batch.pk)
+    return batch

@@ -1,0 +1,42 @@
+"""The forms of the Import and Inbox pages."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from django import forms
+
+from kerato.domain.catalogue import FIELDS, MEASURES
+from kerato.readers.tables.layout import IGNORE
+from kerato.web.answers import AnswersForm
+from kerato.web.clinic.fields import EYE_CHOICES, DayField
+from kerato.web.records.models import Import
+
+MEANINGS = {IGNORE: "Do not read it", **{name: entry.label for name, entry in {**FIELDS, **MEASURES}.items()}}
+_COLUMN = "column:"
+
+
+class ImportAnswersForm(AnswersForm):
+    device = forms.CharField(max_length=60, required=False, help_text="For a table that names none, such as Pentacam.")
+    by_id_alone = forms.BooleanField(
+        label="Match a table's rows by patient id alone where they have no date of birth", required=False
+    )
+
+    def __init__(self, batch: Import, data: Mapping[str, Any] | None) -> None:
+        super().__init__(data, initial=batch.options)
+        self.given_columns = batch.options.get("columns", {})
+
+    def clean(self) -> dict[str, Any]:
+        posted = {key.removeprefix(_COLUMN): self.data[key].strip() for key in self.data if key.startswith(_COLUMN)}
+        columns = {header: name for header, name in {**self.given_columns, **posted}.items() if name}
+        for header, name in columns.items():
+            if name not in MEANINGS or not header.isprintable():
+                raise forms.ValidationError(f"'{name[:60]}' is not in the list of meanings. Choose one from it.")
+        self.cleaned_data["columns"] = columns
+        return super().clean()
+
+
+class MissingFactsForm(forms.Form):
+    """What a Sirius export leaves out."""
+
+    eye = forms.ChoiceField(choices=[("", "Choose…"), *EYE_CHOICES])
+    date = DayField(label="Date of the scan")

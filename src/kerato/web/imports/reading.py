@@ -1,0 +1,137 @@
+"""Understanding an import's files."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+from kerato.domain.errors import KeratoError, located
+from kerato.domain.progress import Progress, no_progress
+from kerato.domain.scan import ScanFile
+from kerato.domain.table import Column, TableAccount
+from kerato.readers.scans import Exam as Export
+from kerato.readers.scans import group_exams, is_scan, read_exam
+from kerato.readers.tables import NamedBytes, OpenTable, is_summary_file, is_table, open_table
+from kerato.readers.tables.clinical import ClinicalRecord, ClinicalTable, read_clinical
+from kerato.readers.tables.records import values_of
+from kerato.readers.tables.visits import read_visits
+from kerato.web.answers import table_options
+from kerato.web.imports.exams import row_exam, scan_exam
+from kerato.web.records.models import Exam, Import, StoredFile
+from kerato.web.records.scans import stored_files
+
+_TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xls", ".xlsx")
+_NAMES = ("last_name", "first_name")
+_LISTED = 200
+
+
+@dataclass
+class TableReport:
+    source: str
+    columns: Sequence[Column]
+    summary: str = ""
+    remarks: list[str] = field(default_factory=list)
+
+
+class Reading:
+    """Yields exams one at a time, and keeps an account of all that gave none."""
+
+    def __init__(self, batch: Import) -> None:
+        self._batch, self._options = batch, table_options(batch.options)
+        self._books: list[ClinicalTable] = []
+        self.book_keys: list[str] = []
+        self.failures: list[dict[str, Any]] = []
+        self.tables: list[TableReport] = []
+
+    def exams(self, progress: Progress = no_progress) -> Iterator[Exam]:
+        # Trios are known by their names, so that only one scan's bytes are in memory at a time.
+        names = StoredFile.objects.filter(job=self._batch).order_by("name").values_list("pk", "name")
+        stubs = {str(key): ScanFile(name, b"") for key, name in names}
+        keys = {id(stub): key for key, stub in stubs.items()}
+        found = group_exams(stubs.values())
+        scans = [[keys[id(stub)] for stub in trio.files] for trio in found.exams]
+        summaries = []
+        for key in (keys[id(stub)] for stub in found.others):
+            progress(0, len(stubs))
+            [file] = stored_files([key])
+            if is_scan(file):
+                scans.append([key])
+            elif is_summary_file(NamedBytes(file.name, file.content)):
+                summaries.append(key)
+            else:
+                with self._attempt([key]):
+                    self._check_table(file)
+                    yield from self._table([key])
+        if summaries:
+            with self._attempt(summaries):
+                yield from self._table(summaries)
+        for done, trio in enumerate(scans):
+            progress(done, len(scans))
+            with self._attempt(trio):
+                yield self._scan(trio)
+        self.failures += [{"text": note.text, "files": []} for book in self._books for note in book.unmatched()]
+
+    @contextmanager
+    def _attempt(self, keys: list[str]) -> Iterator[None]:
+        try:
+            yield
+        except KeratoError as error:
+            self.failures.append({"text": str(error).replace("\0", "?"), "files": keys})
+
+    def _check_table(self, file: ScanFile) -> None:
+        if not file.name.casefold().endswith(_TABLE_SUFFIXES) and not is_table(NamedBytes(file.name, file.content)):
+            raise KeratoError(located("this is neither a scan nor a table", file=file.name))
+        if self._batch.options.get("watched"):
+            problem = "this is no scan or summary file, and other tables are imported only after a preview"
+            raise KeratoError(located(problem, file=file.name))
+
+    def _scan(self, keys: list[str]) -> Exam:
+        files = stored_files(keys)
+        scan = read_exam(Export(files[0].name, files), date_order=self._options.date_order)
+        names = [file.name for file in files]
+        told = next(filter(None, (book.lookup(names, scan.patient, scan.eye, scan.date) for book in self._books)), None)
+        exam = scan_exam(scan, told or ClinicalRecord())
+        exam.file_keys = keys
+        return exam
+
+    def _table(self, keys: list[str]) -> list[Exam]:
+        files = [NamedBytes(file.name, file.content) for file in stored_files(keys)]
+        sheet = open_table(files, self._options, secondary=True)
+        report = TableReport(sheet.source, sheet.columns)
+        self.tables.append(report)
+        if "file" in sheet.names and "kmax_d" not in sheet.names:
+            self._books.append(read_clinical(files, self._options, secondary=True))
+            self.book_keys += keys
+            _tell(report, self._books[-1].account)
+            return []
+        exams, account = _rows(sheet, self._batch.options.get("device"))
+        _tell(report, account)
+        repeats: Counter[object] = Counter()
+        for exam in exams:
+            sitting = (exam.number, exam.eye, exam.date, exam.device, exam.time and exam.time.replace(second=0))
+            exam.file_keys, exam.repeat = keys, repeats[sitting]
+            repeats[sitting] += 1
+        return exams
+
+
+def _rows(sheet: OpenTable, device: str | None) -> tuple[list[Exam], TableAccount]:
+    needed = [name for name in ("kmax_d", "birth_date") if name in sheet.names]
+    read = read_visits(sheet, device=None if "device" in sheet.names else device, needed=needed, extra=_NAMES)
+    exams = list(map(row_exam, read.visits, *(values_of(read.table.frame, name) for name in _NAMES)))
+    # A row with a bad value may be the only one that records a treatment.
+    for visit in (out.visit for out in read.left_out if out.visit):
+        if visit.clinical.cxl or visit.clinical.cxl_date or visit.clinical.surgery:
+            exams.append(row_exam(visit))
+    return exams, read.table.account
+
+
+def _tell(report: TableReport, account: TableAccount) -> None:
+    read = {column.name: column for column in account.columns}
+    report.columns = [read.get(column.name, column) for column in report.columns]
+    report.summary = account.summary
+    report.remarks = [note.text for note in account.notes]
+    for title, problems in (("Left out", account.problems), ("Read as missing", account.blanked)):
+        report.remarks += [f"{title}: {problem.text}" for problem in problems[:_LISTED]]
+        if len(problems) > _LISTED:
+            report.remarks.append(f"{title}: {len(problems) - _LISTED:,} more.")

@@ -1,0 +1,1 @@
+"""Running, upgrading and backing up a clinic."""

@@ -1,0 +1,35 @@
+"""Bringing the database to this release's format, after a backup."""
+
+import datetime
+from pathlib import Path
+
+from django.db import connection, transaction
+from django.db.migrations.executor import MigrationExecutor
+
+from kerato import __version__
+from kerato.web.folder import Site
+from kerato.web.records.models import ClinicSettings
+from kerato.web.records.status import mark_all_stale
+from kerato.web.server.backup import refuse_newer, write_backup
+
+
+def is_current() -> bool:
+    executor = MigrationExecutor(connection)
+    refuse_newer(executor.loader.applied_migrations, "The clinic's database")
+    return not executor.migration_plan(executor.loader.graph.leaf_nodes())
+
+
+def upgrade(site: Site) -> Path | None:
+    """Call it with the folder locked. Returns the backup, if one was needed."""
+    backup = None
+    if not is_current():
+        executor = MigrationExecutor(connection)
+        if any(app == "records" for app, _ in executor.loader.applied_migrations):
+            backup = site.folder / "backups" / f"before-{__version__}-{datetime.datetime.now():%Y%m%d-%H%M%S}.zip"
+            write_backup(site, backup)
+        executor.migrate(executor.loader.graph.leaf_nodes())
+    with transaction.atomic():
+        if ClinicSettings.lock().release != __version__:  # another release may judge by other rules
+            mark_all_stale()
+            ClinicSettings.objects.update(release=__version__)
+    return backup

@@ -1,0 +1,1 @@
+"""Studies on the clinic's records or on an uploaded table."""
