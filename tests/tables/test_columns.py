@@ -49,6 +49,12 @@ def test_overrides():
     assert "kmax_d" in open_table(file(text), TableOptions({"Kmx": "k2_d"}), secondary=True).names
 
 
+@pytest.mark.parametrize("given", [{"simulated": "ignore"}, {"Simulated": "other"}, {"scar": "simulated"}])
+def test_no_override_lifts_the_simulated_mark(given):
+    with pytest.raises(KeratoError, match="`simulated` mark"):
+        read("simulated,scar\nyes,no\n", columns=given)
+
+
 def test_a_column_answers_to_either_name():
     sheet = open_table(file("K Max (Front):,My score\n47,1\n"))
     assert {sheet.resolve(name) for name in ("kmax_d", "k max (front)", "Kmax")} == {"kmax_d"}

@@ -122,6 +122,14 @@ def test_rows_keep_the_numbers_that_a_spreadsheet_shows():
     assert [note.code for note in table.notes] == ["title_skipped", "header_repeated", "footer_skipped"]
 
 
+def test_a_dirty_cell_far_down_a_long_file():
+    headers = ",".join(["kmax", "dose", "answer", *(f"v{number}" for number in range(497))])
+    table = read(f"{headers}\n" + "47.5,1.5,\n" * 2500 + "47..5,n/a,TRUE\n48,2,FALSE\n", use=["kmax", "dose", "answer"])
+    assert [problem.row for problem in table.problems] == [2502]
+    assert table.frame["kmax_d"].value_counts().to_dict() == {47.5: 2500, 48: 1}
+    assert (table.frame["dose"].sum(), table.frame["answer"].count()) == (3752, 1)
+
+
 def test_a_row_of_units_joins_the_header():
     assert read("patient;K1;Thinnest\n;mm;mm\nA;7,5;0,5\n").frame.iloc[0].tolist() == ["A", 45, 500]
 

@@ -82,6 +82,11 @@ def test_date_spellings(text):
     assert days(column("date", text).frame["date"]) == ["2024-04-30"]
 
 
+def test_time_spellings():
+    times = column("time", "14:05", "2:05 pm", "14.05.00", "14h05", "0,586805556").frame["time"]
+    assert times.tolist() == [pd.Timedelta("14:05:00")] * 5
+
+
 def test_date_order_from_other_evidence():
     assert days(read("date;dob\n03/04/2024;25/12/1990\n").frame["date"]) == ["2024-04-03"]
     assert days(column("Date (mm/dd/yyyy)", "03/04/2024").frame["date"]) == ["2024-03-04"]

@@ -19,7 +19,6 @@ SYNONYMS = {
     "birth_date": "dob, d o birth, birthday, born, geburtsdatum, fecha de nacimiento, date de naissance",
     "quality": "qs, qs status, quality status, quality specification, exam quality",
     "flagged": "qs error, quality flag",
-    "simulated": "synthetic",
     "diagnosis": "diagnose, diagnóstico, diagnostic, diagnosi",
     "keratoconus": "kc, kcn",
     "fellow_keratoconus": "fellow eye keratoconus, fellow eye kc, fellow kc",

@@ -21,6 +21,7 @@ _OF_THE_PATIENT = ("birth_date", "sex")
 _MEASURES = (
     *("age_years", "cdva_decimal", "udva_decimal", "lens_acuity_decimal"),
     *("sphere_d", "cylinder_d", "spherical_equivalent_d", "refraction_axis_deg", "endothelial_cells_per_mm2"),
+    *("bad_d", "cso_sib_d"),  # signs that the device prints, but no map export holds
 )
 _FILE_ENDING = re.compile(r"([_.-](ele|cur|pac))?(\.(csv|txt|xyz))?$")
 

@@ -14,6 +14,7 @@ from kerato.domain.formulas import unguard
 from kerato.domain.table import RowProblem
 from kerato.readers.tables.grid import (
     FOOTER_ROWS,
+    MOST_ROWS,
     SAMPLE_ROWS,
     Grid,
     Head,
@@ -26,15 +27,17 @@ from kerato.readers.tables.grid import (
 from kerato.readers.tables.numbers import shown_decimal_mark
 
 _SEPARATORS = ";\t|,"  # the comma is last because it also stands in names and numbers
+_CHUNK_CELLS = 500_000  # keeps the parser in cache, and a dirty cell from slowing its whole column
 _KEPT_AS_TEXT = re.compile(r'="([^"]*)"')  # how exports stop Excel from dropping an id's zeros
 
 
 def delimited_grid(text: str, source: str, decimal_mark: str | None) -> Grid:
-    lines = _lines(text, source)
+    text = _with_plain_line_ends(text)
+    lines = text.split("\n", MOST_ROWS + SAMPLE_ROWS)  # more than this is refused below
     separator, head = _dialect(lines, source)
     width = len(head.headers)
-    check_size(source, len(lines) - head.end - 1, width)
-    records = _quoted_records(lines, separator, width, source) if '"' in text else _plain_records(lines, separator)
+    check_size(source, len(lines) + lines[-1].count("\n") - head.end - 1, width)
+    records = _plain_records(text, lines, separator) or _quoted_records(lines, separator, width, source)
     header = list(islice(records, head.end))[head.index][0]
 
     blank = separator + ' \t"\xa0'
@@ -51,11 +54,11 @@ def delimited_grid(text: str, source: str, decimal_mark: str | None) -> Grid:
     ends_whole = bool(footer) or not lines[-1].strip()
     faults = tuple(_misfits(rows, body, widths, head, separator, ends_whole=ends_whole))
     mark = decimal_mark or shown_decimal_mark(head.sample)
-    content = "\n".join([separator.join(map(str, range(width))), *body, ""]).encode()
-    guarded = "'" in text or '="' in text
+    content = b"\n".join(map(str.encode, [separator.join(map(str, range(width))), *body, ""]))
+    guarded = "'" in text or "=" in text
 
     def load(positions: Sequence[int], as_text: Collection[int]) -> pd.DataFrame:
-        frame = pd.read_csv(
+        chunks = pd.read_csv(
             io.BytesIO(content),
             sep=separator,
             decimal=mark or ".",
@@ -67,8 +70,9 @@ def delimited_grid(text: str, source: str, decimal_mark: str | None) -> Grid:
             keep_default_na=False,
             na_values=["", "NA"],
             low_memory=False,
+            chunksize=_CHUNK_CELLS // width + 1,
         )
-        frame = frame.set_axis(rows).rename(columns=int)
+        frame = pd.concat(chunks).set_axis(rows).rename(columns=int)
         if guarded:
             for position in frame.select_dtypes(exclude=["number", "bool"]):
                 frame[position] = frame[position].map({cell: _as_typed(cell) for cell in frame[position].unique()})
@@ -79,14 +83,14 @@ def delimited_grid(text: str, source: str, decimal_mark: str | None) -> Grid:
 
 
 def delimited_headers(text: str, source: str) -> tuple[str, ...]:
-    return _dialect(_lines(text, source), source)[1].headers
+    return _dialect(_with_plain_line_ends(text).split("\n"), source)[1].headers
 
 
-def _lines(text: str, source: str) -> list[str]:
-    if "\r" in text:
-        text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
-    check_size(source, text.count("\n") - 1, 1)
-    return text.removesuffix("\x1a").split("\n")
+def _with_plain_line_ends(text: str) -> str:
+    for line_end in ("\r\n", "\r\n", "\r"):  # twice, for programs that write \r\r\n
+        if "\r" in text:
+            text = text.replace(line_end, "\n")
+    return text.removesuffix("\x1a")
 
 
 def _cells(record: str, separator: str) -> list[str]:
@@ -123,8 +127,13 @@ def _dialect(lines: Sequence[str], source: str) -> tuple[str, Head]:
     return separator, head
 
 
-def _plain_records(lines: Sequence[str], separator: str) -> Iterator[tuple[str, int]]:
-    return ((line, line.count(separator) + 1) for line in lines)
+def _plain_records(text: str, lines: Sequence[str], separator: str) -> Iterator[tuple[str, int]] | None:
+    """Each line and its number of cells, unless a quoted cell holds a separator or a line break."""
+    content = bytes(set(range(256)) - set(f'{separator}"\n'.encode()))
+    skeleton = text.encode().translate(None, delete=content)
+    if b'"' in skeleton and b'"' in (skeleton := skeleton.replace(b'""', b"")):
+        return None
+    return zip(lines, (len(separators) + 1 for separators in skeleton.split(b"\n")), strict=True)
 
 
 def _quoted_records(lines: Sequence[str], separator: str, width: int, source: str) -> Iterator[tuple[str, int]]:

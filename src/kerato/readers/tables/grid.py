@@ -24,7 +24,7 @@ SAMPLE_ROWS = 100  # the header is among these
 FOOTER_ROWS = 10
 
 _NUMERIC = re.compile(r"[-+−]?[\d.,/: -]*\d[\d.,/: -]*([eE][-+]?\d+)?")
-_LONGEST_HEADER = 200
+_LONGEST_HEADER, _LONGEST_NUMBER = 200, 40
 _INVISIBLE = " \u200b\u200e\u200f\ufeff"
 _TOTALS = ("total", "totals", "grandtotal", "sum", "mean", "average", "median", "summe", "gesamt", "mittelwert")
 _BELOW_TOTALS = ("sd", "std", "stdev", "stddev", "standarddeviation", "min", "max", "minimum", "maximum", "n", "count")
@@ -77,7 +77,7 @@ def find_head(first_rows: Sequence[Sequence[Any]]) -> Head | None:
     widest = max(map(len, filled), default=0)
     known: dict[int, int] = {}
     for index, cells in enumerate(filled):
-        wordy = [cell for cell in cells if not _NUMERIC.fullmatch(cell)]
+        wordy = [cell for cell in cells if len(cell) > _LONGEST_NUMBER or not _NUMERIC.fullmatch(cell)]
         full = len(cells) >= max(min(2, widest), 1) and 3 * len(cells) >= 2 * widest
         if full and 2 * len(wordy) > len(cells):
             known[index] = count_known(wordy)

@@ -84,6 +84,7 @@ def lay_out(grid: Grid, given: Mapping[str, str], saved: Mapping[str, str]) -> L
     wishes = []
     for position, header in enumerate(grid.headers):
         if position in targets:
+            _keep_simulated_mark(header, targets[position][0])
             if position not in ignored:
                 wishes.append(_overridden(position, header, *targets[position]))
         elif header or grid.first_cells(position):
@@ -118,6 +119,12 @@ def positions_of(headers: Sequence[str], theirs: str) -> list[int]:
 
 def _numbered(header: str, position: int) -> str:
     return f"{header or 'column'} #{position + 1}"
+
+
+def _keep_simulated_mark(header: str, target: str) -> None:
+    theirs, ours = (match is not None and match.name == "simulated" for match in map(recognise, (header, target)))
+    if theirs != ours:
+        raise KeratoError(f"Column '{header}' cannot be mapped to '{target}': the `simulated` mark is never moved.")
 
 
 def _overridden(position: int, header: str, target: str, rank: Rank) -> Claim:

@@ -30,6 +30,7 @@ _HELPERS = {
     **dict.fromkeys(("thinnest_um", "central_um"), ("thinnest_um", "central_um")),
 }
 _FIRST_TOMOGRAPHY_YEAR = 1970
+_ZERO_PADDED = re.compile(r"0\d+")
 
 
 @dataclass(frozen=True)
@@ -88,8 +89,7 @@ class Reading:
         if claim.name in self._text or claim.name in FIELDS:
             return True
         is_id = words(claim.header)[-1:] == ["id"]
-        padded = any(re.fullmatch(r"0\d+", cell) for cell in self._grid.first_cells(claim.position))
-        return not claim.known and (is_id or padded)
+        return not claim.known and (is_id or any(map(_ZERO_PADDED.fullmatch, self._grid.first_cells(claim.position))))
 
     def _parse(self, claim: Claim) -> Read:
         cells = self.cells[claim.position]

@@ -114,7 +114,8 @@ class Sheet(OpenTable):
         names = [column.name for column in wanted]
         reading = Reading(self.grid, self._layout, self._options, names, text, orders_elsewhere)
         notes = [*self.grid.notes, *self._layout.notes]
-        problems, blanked = list(self.grid.faults), []
+        problems = list(self.grid.faults)
+        blanked: list[RowProblem] = []
         misfits = {fault.row for fault in self.grid.faults}
         values, columns = {}, []
         for column in wanted:
@@ -191,7 +192,7 @@ def _contradictions(
 def _id_warnings(patients: pd.Series) -> list[Note]:
     ids = patients.dropna().unique().tolist()
     notes = []
-    if changed := [text for text in ids if re.fullmatch(r"\d([.,]\d+)?[eE]\+\d+", text)]:
+    if changed := [text for text in ids if "+" in text and re.fullmatch(r"\d([.,]\d+)?[eE]\+\d+", text)]:
         text = f"Excel probably turned the id '{changed[0]}' into a number, which can join different patients."
         notes.append(Note("id_changed_by_excel", f"{text} Check it against the source."))
     spellings: dict[str, str] = {}

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
+from typing import TypeAlias
 
 import pandas as pd
 
@@ -25,7 +26,7 @@ class NamedBytes:
 
 
 File = str | PathLike[str] | NamedBytes
-Source = File | pd.DataFrame | Sequence[File]
+Source: TypeAlias = File | pd.DataFrame | Sequence[File]
 
 
 def open_grids(source: Source, options: TableOptions) -> list[Grid]:
