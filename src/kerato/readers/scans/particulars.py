@@ -1,9 +1,7 @@
 """The keys and values beside the maps: who, when, and what the device worked out."""
 
 import datetime
-import re
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from typing import TypeVar
 
 from kerato.domain.catalogue import MEASURES
@@ -11,12 +9,11 @@ from kerato.domain.errors import KeratoError, Note
 from kerato.domain.eye import Eye, parse_eye
 from kerato.domain.words import compact
 from kerato.geometry.curvature import FRONT_D_MM
+from kerato.readers.dates import DAY_FIRST, MONTH_FIRST, date_readings, time_of_day
 from kerato.readers.scans.export import Export, number
 
 Value = TypeVar("Value")
 
-_DATE = re.compile(r"(\d{1,4})[-/. ](\d{1,2})[-/. ](\d{1,4})([ T].*)?")
-_TIME = re.compile(r"(\d{1,2})[:.](\d\d)(?:[:.](\d\d))? *(?:([ap])\.? ?m\.?)?", re.IGNORECASE)
 _PLACEHOLDER_YEAR = 1900  # anonymisers write this year, or an earlier one, for a birth date
 
 
@@ -54,7 +51,7 @@ class Particulars:
         return self.parsed(key, number)
 
     def time(self, key: str) -> datetime.time | None:
-        return self.parsed(key, _time)
+        return self.parsed(key, time_of_day)
 
     def eye(self, key: str) -> Eye | None:
         if (text := self.text(key)) is None:
@@ -113,24 +110,5 @@ def k_readings(radii_mm: tuple[float | None, float | None], flat_axis_deg: float
 
 def _readings(text: str) -> dict[str, datetime.date]:
     """The date under each order that makes it a date."""
-    if not (match := _DATE.fullmatch(text)):
-        return {}
-    first, second, third = map(int, match.groups()[:3])
-    if len(match[1]) == 4:
-        ways = dict.fromkeys(("dmy", "mdy"), (first, second, third))
-    elif len(match[3]) == 4:
-        ways = {"dmy": (third, second, first), "mdy": (third, first, second)}
-    else:
-        return {}
-    dates = {}
-    for order, parts in ways.items():
-        with suppress(ValueError):
-            dates[order] = datetime.date(*parts)
-    return dates
-
-
-def _time(text: str) -> datetime.time | None:
-    if not (match := _TIME.fullmatch(text)):
-        return None
-    hour = int(match[1]) % 12 + 12 * (match[4] in "pP") if match[4] else int(match[1])
-    return datetime.time(hour, int(match[2]), int(match[3] or 0))
+    found = date_readings(text)
+    return {order: date for order, date in ((DAY_FIRST, found.dmy), (MONTH_FIRST, found.mdy)) if date}
