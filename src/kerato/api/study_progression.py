@@ -4,7 +4,7 @@ import shutil
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from kerato.clinical.limits_file import parse_limits
+from kerato.clinical.limits_file import read_limits
 from kerato.domain.errors import KeratoError
 from kerato.domain.progress import Progress, no_progress
 from kerato.domain.table import TableOptions
@@ -70,7 +70,7 @@ def study_progression(
     unfinished = out.is_dir() and [path.name for path in out.iterdir()] == [CHECKPOINT]
     check_outputs(out, figures, force=force or unfinished)
     if outcome is None and positive is None:
-        own = [] if limits is None else [parse_limits(Path(limits).read_bytes(), str(limits))]
+        own = [] if limits is None else [read_limits(Path(limits))]
         eyes = followed_eyes(
             table, table_options, device=device, patient=patient, predictors=predictors, paper=plan.paper, limits=own
         )

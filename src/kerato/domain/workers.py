@@ -1,7 +1,7 @@
 """Mapping work over this machine's cores or a Dask cluster."""
 
+import warnings
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import closing
 from typing import TypeVar
 
 from kerato.domain.errors import KeratoError
@@ -32,10 +32,13 @@ def map_in_order(
     progress(0, len(items))
     most = len(items) // items_per_process
     results = _on_cluster(work, items, scheduler) if scheduler else _on_cores(work, items, jobs, most)
-    with closing(results):
+    try:
         for done, result in enumerate(results, start=1):
             yield result
             progress(done, len(items))
+    finally:
+        with warnings.catch_warnings(action="ignore"):  # joblib remarks on work that was cancelled
+            results.close()
 
 
 def _on_cores(

@@ -86,7 +86,7 @@ def _outer(study: ProgressionStudy) -> list[Block]:
         text += (
             "The AUC compares eyes within a fold only, because different models scored the other folds. Pooled across "
             f"folds, as the curves are, it is {outer.pooled_auc:.2f}. Its interval comes from resampling patients with "
-            "their predictions held fixed, so it leaves out the variation from fitting again. The threshold weighs "
+            "their predictions held fixed, widened for the variation from fitting again. The threshold weighs "
             "sensitivity and specificity equally, so accuracy can be below the no-information rate in a useful model."
         )
     curves = {"The model": (outer.roc, outer.estimate)}

@@ -20,7 +20,7 @@ def with_verdict(study: ProgressionStudy) -> ProgressionStudy:
     concerns = _concerns(study)
     if study.plan.paper:
         trust, headline = "poor", "This run follows the paper's protocol, which flatters a model. Use it for comparison"
-    elif not study.outer.estimate.low > 0.5:
+    elif not study.model.card.beats_chance(study.cohort.device, study.cohort.simulated):
         trust, headline = "poor", "This model has not been shown to beat chance. Do not use it on patients"
     elif study.cohort.simulated:
         trust, headline = "caution", "This model learned from simulated eyes, and says nothing about real ones"
