@@ -169,4 +169,4 @@ def test_the_command_returns_every_row_and_refuses_another_device(tmp_path, run_
     again = run_kerato(*command, "sirius", "--out", "scores.csv", cwd=tmp_path)
     assert again.returncode == 2 and "--force" in again.stderr
     other = run_kerato(*command, "pentacam", cwd=tmp_path)
-    assert other.returncode == 2 and "only for Sirius, not for Pentacam" in other.stderr and not other.stdout
+    assert other.returncode == 2 and "only for Sirius eyes, not for Pentacam" in other.stderr and not other.stdout

@@ -38,17 +38,18 @@ def refusals(model: Model, eyes: Eyes, X: np.ndarray, use: Use) -> list[Note | N
 def source_refusal(model: Model, device: str, simulated: bool, *, use: Use) -> Note | None:
     """The rules that depend only on the device and on whether the eye is simulated."""
     card, name = model.card, model.name
-    if use is not Use.VALIDATION and device not in card.devices:
-        return Note(
-            "other_device",
-            f"{name} holds only for {' and '.join(map(device_label, card.devices))}, not for {device_label(device)}: "
-            f"devices measure the same eye differently. `kerato validate` on labelled {device_label(device)} eyes "
-            "writes a copy that lists the device.",
-        )
     if card.simulated and not simulated:
         return Note("simulated_model", f"{name} was fitted on simulated eyes, so it never scores a real eye.")
     if use is Use.VALIDATION:
         return None
+    if device not in card.devices:
+        kind = "simulated " if card.simulated else ""
+        return Note(
+            "other_device",
+            f"{name} holds only for {kind}{' and '.join(map(device_label, card.devices))} eyes, not for "
+            f"{device_label(device)}: devices measure the same eye differently. `kerato validate` on labelled "
+            f"{kind}{device_label(device)} eyes writes a copy that lists the device.",
+        )
     if not card.evidence(device, simulated):
         text = f"{name} has met {device_label(device)} only in simulated eyes. Validate it on real ones."
         return Note("simulated_validation", text)
