@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from scripts import write_measures_page
+
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 EXAMPLE = re.compile(r"^```(sh|python)\n(.*?)^```", re.MULTILINE | re.DOTALL)
@@ -42,3 +44,7 @@ def test_examples_run(page, tmp_path, run_kerato):
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:|#)([^)#\s]+)", page.read_text(encoding="utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_measures_page_is_the_catalogue():
+    assert write_measures_page.PAGE.read_text(encoding="utf-8") == write_measures_page.page()
