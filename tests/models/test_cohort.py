@@ -52,6 +52,14 @@ def test_without_an_eye_column_positions_stand_as_they_are(eyes):
     assert not found.inputs[4].mirrored and "not_mirrored" in notes(found)
 
 
+def test_positions_need_to_know_their_eye(eyes):
+    with pytest.raises(KeratoError, match="--eye-codes"):
+        cohort_of(eyes.assign(eye=[1, 2] * 30))
+    assert len(cohort_of(eyes.assign(eye=[1, 2] * 30), predictors="kmax_d").y) == 60
+    assert "OD or OS" in notes(cohort_of(eyes.assign(eye=["OD"] + [""] * 59)))["mostly_missing"]
+    assert "thinnest_x_mm" in notes(cohort_of(eyes.assign(thinnest_x_mm=[-0.5, 0.5] * 30)))["constant"]
+
+
 def test_a_category_is_one_term(eyes):
     found = cohort_of(eyes.assign(site=["north", "South", "south", "west", "South"] * 12), predictors="site,Kmax")
     assert found.columns == ("site=South", "site=west", "kmax_d") and found.term_columns == ([0, 1], [2])
@@ -152,6 +160,18 @@ def test_stages_without_a_healthy_level_give_no_chance_of_any_keratoconus(eyes):
     assert score_eye(model_of(cohort_of(eyes)), {}, device="sirius").any_keratoconus.value == pytest.approx(0.5)
     staged = score_eye(model_of(cohort_of(eyes, levels="early,mild")), {}, device="sirius")
     assert staged.probabilities and staged.any_keratoconus is None
+
+
+def test_a_healthy_level_that_is_not_first_is_pointed_out(eyes):
+    found = cohort_of(eyes.assign(grade=["normal", "keratoconus"] * 30), levels="keratoconus,normal")
+    assert "level_order" in notes(found) and model_of(found).event == "a level above 'keratoconus'"
+
+
+def test_later_cross_linking_does_not_cost_the_progressors(eyes):
+    eyes = eyes.assign(grade=[0, 1] * 30, cxl_date=["", "2024-06-01"] * 30)
+    with pytest.raises(KeratoError, match="which came first"):
+        cohort_of(eyes, positive="1", impute=True)
+    assert cohort_of(eyes.assign(date="2023-01-01"), positive="1", impute=True).y.sum() == 30
 
 
 def test_a_real_dirty_cohort(shared_data):

@@ -4,10 +4,13 @@ from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field
 
-Name = Annotated[str, Field(min_length=1, max_length=200)]
+LONGEST_NAME = 200
+LARGEST_NUMBER = 1e100  # so that sums of products cannot overflow
+
+Name = Annotated[str, Field(min_length=1, max_length=LONGEST_NAME)]
 Prose = Annotated[str, Field(max_length=5000)]
 Share = Annotated[float, Field(ge=0, le=1)]
-Number = Annotated[float, Field(ge=-1e100, le=1e100)]  # bounded so that sums of products cannot overflow
+Number = Annotated[float, Field(ge=-LARGEST_NUMBER, le=LARGEST_NUMBER)]
 
 
 class Plain(BaseModel):

@@ -96,7 +96,10 @@ def _predictions(model: Model, X: np.ndarray, acuity: np.ndarray) -> Iterator[di
     bounds = [None] * len(X) if intervals is None else intervals.tolist()
     rows = zip(chances.tolist(), calls, bounds, _contributions(model, X), acuity.tolist(), strict=True)
     for chance, call, bound, contributions, cdva in rows:
-        found = {"probabilities": dict(zip(model.levels, chance, strict=True)), "contributions": contributions}
+        found: dict[str, Any] = {
+            "probabilities": dict(zip(model.levels, chance, strict=True)),
+            "contributions": contributions,
+        }
         if bound:
             found["intervals"] = dict(zip(model.levels, map(tuple, bound[:-1]), strict=True))
         if model.is_risk:

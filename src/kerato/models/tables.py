@@ -16,9 +16,9 @@ from kerato.readers.tables.records import clinical_rows
 from kerato.readers.tables.sheet import OpenTable
 
 # These decide whether an eye may be used at all, so a cell that cannot be read costs its row.
-GUARDS = ("device", "simulated", "surgery", "surgery_date")
-RISK_GUARDS = ("cxl", "cxl_date")
-CONTEXT = (
+_GUARDS = ("device", "simulated", "surgery", "surgery_date")
+_RISK_GUARDS = ("cxl", "cxl_date")
+_CONTEXT = (
     "patient",
     "eye",
     "sex",
@@ -28,22 +28,27 @@ CONTEXT = (
     "date",
     "diagnosis",
     "keratoconus",
-    *RISK_GUARDS,
+    *_RISK_GUARDS,
 )
 
 
 def read_for_model(sheet: OpenTable, model: Model, text: Sequence[str] = ()) -> Table:
     """Read what the model needs, so that faults in other columns cost nothing. `text` columns stay as written."""
-    needed = [*(term.name for term in model.inputs), *GUARDS, *(RISK_GUARDS if model.is_risk else ())]
-    if any(term.mirrored for term in model.inputs):
-        needed.append("eye")
+    needed = [term.name for term in model.inputs]
     if model.card.min_cdva_decimal is not None:
         needed.append("cdva_decimal")
     categories = [
         term.name for term in model.inputs if term.levels and term.name not in FIELDS and sheet.find(term.name)
     ]
+    sided = any(term.mirrored for term in model.inputs)
+    return read_needed(sheet, needed, [*text, *categories], sided=sided, for_risk=model.is_risk)
+
+
+def read_needed(sheet: OpenTable, names: Sequence[str], text: Sequence[str], *, sided: bool, for_risk: bool) -> Table:
+    """Read those of `names` that the table has, what decides who may be used, and what describes the eyes."""
+    needed = (*names, *_GUARDS, *(_RISK_GUARDS if for_risk else ()), *(["eye"] if sided else ()))
     use = [name for name in needed if sheet.find(name)]
-    return sheet.read(use=use, optional=[name for name in CONTEXT if name not in use], text=[*text, *categories])
+    return sheet.read(use=use, optional=[name for name in _CONTEXT if name not in use], text=text)
 
 
 def table_eyes(table: Table, device: str, *, numbers: Sequence[str], texts: Sequence[str], outcome: str = "") -> Eyes:

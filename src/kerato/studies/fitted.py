@@ -10,14 +10,19 @@ from kerato import __version__
 from kerato.clinical.grades import retics_grade
 from kerato.models.card import Card, Performance
 from kerato.models.file import Model, new_model
+from kerato.models.ordinal import OrdinalParameters
 from kerato.models.parameters import Parameters
-from kerato.models.risk import RiskParameters
-from kerato.readers.tables.labels import has_keratoconus
 from kerato.stats.estimate import Estimate
 from kerato.studies.cohort import Cohort
+from kerato.studies.cohort.outcome import starts_healthy
 
 _EMKLAS_FLOOR = 0.6
-_LIMITS = ("further_level", "patients_ignored", "not_mirrored")  # the cohort's notes that must travel with a model
+_LIMITS = (
+    "further_level",
+    "level_order",
+    "patients_ignored",
+    "not_mirrored",
+)  # the cohort's notes that must travel with a model
 
 
 def study_model(
@@ -35,9 +40,7 @@ def study_model(
         "origin": f"Fitted by Kerato {__version__} on {cohort.source}.",
         "cohort": describe(cohort),
         "min_cdva_decimal": _acuity_floor(cohort),
-        # "Early" and "grade I" read as stages of the disease; "healthy" and "0" do not.
-        "first_level_healthy": isinstance(parameters, RiskParameters)
-        or not has_keratoconus(f"{cohort.levels[0]} keratoconus"),
+        "first_level_healthy": not isinstance(parameters, OrdinalParameters) or starts_healthy(cohort.levels),
         **card,
         "simulated": cohort.simulated,
         "holds_patient_data": parameters.holds_patient_data,

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 from kerato.domain.device import parse_device
 from kerato.domain.errors import KeratoError
 from kerato.domain.table import Table, TableOptions
+from kerato.models.inputs import mirrors
 from kerato.models.rules import missing_inputs
-from kerato.models.tables import CONTEXT, GUARDS, RISK_GUARDS, table_eyes
+from kerato.models.tables import read_needed, table_eyes
 from kerato.readers.tables import open_table
 from kerato.studies.cohort.outcome import listed, match_levels, two_levels
 from kerato.studies.cohort.predictors import Predictors, Vetting, are_named, choose, is_category, unused_note
@@ -36,8 +37,7 @@ def read_for_study(
     sheet = open_table(source, options)
     text = list(filter(None, [sheet.resolve(outcome), patient_column(sheet.columns, patient, sheet.source)]))
     names = choose(sheet.columns, predictors, text, sheet.source)
-    use = [*names, *(name for name in (*GUARDS, *(RISK_GUARDS if for_risk else ())) if name in sheet.names)]
-    table = sheet.read(use=use, optional=[name for name in CONTEXT if name not in use], text=text)
+    table = read_needed(sheet, names, text, sided=any(map(mirrors, names)), for_risk=for_risk)
     return replace(table, notes=(*table.notes, *unused_note(sheet.columns, [*names, *text], predictors)))
 
 

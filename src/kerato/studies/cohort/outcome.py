@@ -10,6 +10,7 @@ import numpy as np
 
 from kerato.domain.errors import KeratoError, Note, located
 from kerato.models.file import MOST_LEVELS
+from kerato.readers.tables.labels import has_keratoconus
 
 _GROUP = 5  # a label on this many rows is a group of eyes, not a slip of the finger
 _NUMBER = re.compile(r"[+-]?\d{1,15}([.,]\d{1,15})?")
@@ -72,6 +73,9 @@ def match_levels(
             problem = f"No usable row has the level '{level}'. The column holds {describe(labels)}"
             raise KeratoError(located(problem, file=source, column=column, remedy="Check --levels."))
     faults, notes = {}, []
+    if not starts_healthy(levels) and False in map(has_keratoconus, levels):
+        text = f"The levels are taken in the order {', '.join(levels)}, though the healthy one usually comes first."
+        notes.append(Note("level_order", f"{text} Check --levels."))
     for key, (label, count) in found.items():
         if key in places:
             continue
@@ -92,6 +96,12 @@ def match_levels(
     empty = Note("no_outcome", f"The {column} is empty.")
     by_place = {place: faults.get(keys[labels[place]], empty) for place in np.flatnonzero(y < 0).tolist()}
     return Outcome(tuple(levels), y, by_place, tuple(notes))
+
+
+def starts_healthy(levels: Sequence[str]) -> bool:
+    """'Early' and 'grade I' read as stages of the disease; 'healthy' and '0' do not."""
+    staged = has_keratoconus(levels[0]) or has_keratoconus(f"{levels[0]} keratoconus")
+    return has_keratoconus(levels[0]) is False or not (staged or False in map(has_keratoconus, levels))
 
 
 def _places(levels: Sequence[str], found: dict[str, tuple[str, int]]) -> dict[str, int]:

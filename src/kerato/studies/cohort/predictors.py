@@ -13,7 +13,8 @@ from kerato.domain.table import Column, resolve_column
 from kerato.domain.words import words
 from kerato.models.eyes import Eyes
 from kerato.models.file import MOST_INPUTS
-from kerato.models.inputs import MOST_CATEGORIES, Input, mirrors
+from kerato.models.inputs import MOST_CATEGORIES, Input, mirrors, temporal_positive
+from kerato.models.part import LARGEST_NUMBER, LONGEST_NAME
 from kerato.stats.ordinal.design import Design
 from kerato.studies.cohort.outcome import listed
 
@@ -77,7 +78,12 @@ class Vetting:
     def inputs(self, names: Sequence[str], eyes: Eyes, rows: np.ndarray, most_missing: float) -> tuple[Input, ...]:
         """The inputs that vary among `rows`. Their ranges are filled in once the rows are final."""
         has_sides = any(eyes.side)
-        found = [self._input(name, eyes.values[name][rows], most_missing, has_sides) for name in names]
+        found = []
+        for name in names:
+            values = eyes.values[name]
+            if mirrors(name) and has_sides:
+                values = temporal_positive(name, values, eyes.side)
+            found.append(self._input(name, values[rows], most_missing, has_sides))
         if not any(found):
             raise KeratoError(
                 f"{self.source} has no usable predictor. {' '.join(note.text for note in self.notes[:5])}"
@@ -92,7 +98,7 @@ class Vetting:
         redundant = Design(X, tuple(owners), tuple(owners.values())).redundant()
         lost = {owners[column]: causes for column, causes in redundant.items()}
         for name, causes in lost.items():
-            self._reject("collinear", name, f"is collinear with {', '.join(causes)}")
+            self._reject("collinear", name, f"is collinear with {', '.join(causes) or 'a constant'}")
         return tuple(term for term in inputs if term.name not in lost)
 
     def remarks(self, inputs: Sequence[Input], eyes: Eyes, rows: np.ndarray) -> None:
@@ -112,13 +118,16 @@ class Vetting:
         known = values[~pd.isna(values)]
         distinct = list(categories) if categories is not None else [f"{value:g}" for value in np.unique(known)[:2]]
         if not len(known) or (not self.named and len(known) < (1 - most_missing) * len(values)):
-            self._reject("mostly_missing", name, f"is empty in {len(values) - len(known)} of {len(values)} eyes")
+            fault = "is empty, or lacks OD or OS," if mirrors(name) and has_sides else "is empty"
+            self._reject("mostly_missing", name, f"{fault} in {len(values) - len(known)} of {len(values)} eyes")
+        elif len(name) > LONGEST_NAME or (categories is None and np.abs(known).max() > LARGEST_NUMBER):
+            self._reject("too_large", name[:LONGEST_NAME], "has too long a header or too large a value for a model")
         elif len(distinct) == 1:
             self._reject("constant", name, f"is '{distinct[0]}' in every eye, so it can tell nothing")
         elif categories is None:
             unit = MEASURES[name].unit if name in MEASURES else ""
             return Input(name=name, unit=unit, low=0, high=0, as_seen=mirrors(name) and not has_sides)
-        elif len(categories) > min(MOST_CATEGORIES, max(2, len(known) / 2)) or max(map(len, categories)) > 200:
+        elif len(categories) > min(MOST_CATEGORIES, max(2, len(known) / 2)) or max(map(len, categories)) > LONGEST_NAME:
             self._reject(
                 "free_text", name, f"is text with {len(categories)} different values, such as '{known[0][:30]}'"
             )

@@ -55,10 +55,17 @@ class Rows:
                 self.faults.setdefault(place, note)
         if len(self.faults) == len(self.eyes):
             left_out = self._account(0).left_out
-            first = f" Row {left_out[0].row}: {left_out[0].reason}" if left_out else ""
+            first = f" The first: {left_out[0].reason}" if left_out else ""
             raise KeratoError(f"{self.table.source} has no row that can be used. {self._account(0).sentence}{first}")
 
     def leave_out_ineligible(self, for_risk: bool) -> None:
+        if for_risk and "date" not in self.table.frame and any(facts.cxl_date for facts in self.eyes.clinical):
+            # Eyes are cross-linked because they progressed, so guessing would lose the very events under study.
+            raise KeratoError(
+                f"{self.table.source} dates cross-linking but not the exams, so it is not known which came first. "
+                "Add a date column or, if every eye was untreated when measured, give --column HEADER=ignore for "
+                "the cross-linking columns."
+            )
         self.leave_out(
             (place, Note("other_device", f"It was measured on {device_label(device)}, and devices are never pooled."))
             for place, device in enumerate(self.eyes.device)
