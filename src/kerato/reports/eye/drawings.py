@@ -6,7 +6,7 @@ from markupsafe import Markup
 
 from kerato.domain.eye import Eye
 from kerato.geometry import Cornea, corneal_maps
-from kerato.models.score import Score
+from kerato.models.score import SURE, UNCLEAR, Score
 from kerato.reports.eye.cornea3d import cornea_figure
 from kerato.reports.eye.maps import FOUR_MAPS, Grid, difference_pictures, map_pictures
 from kerato.reports.html import render
@@ -31,4 +31,4 @@ def cornea_html(cornea: Cornea, maps: Mapping[str, Grid], eye: Eye) -> Markup:
 
 def score_html(score: Score) -> Markup:
     """Each level's probability on one line, or the reason for giving none."""
-    return Markup(render("eye/score.html", score=score))
+    return Markup(render("eye/score.html", score=score, unclear=UNCLEAR, sure=SURE))

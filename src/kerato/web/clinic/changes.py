@@ -19,6 +19,7 @@ from kerato.web.clinic.forms import DetailsForm, ExaminationForm, NextVisitForm,
 from kerato.web.imports.direct import upload_for_patient
 from kerato.web.pages import reported
 from kerato.web.records import actions
+from kerato.web.records.models import Patient
 from kerato.web.records.record import open_record
 
 # Each button's value, with its action and what to say when it is done.
@@ -74,13 +75,23 @@ def edit_details(request: HttpRequest, pk: UUID) -> HttpResponse:
         actions.edit_patient(user_of(request), pk, _version(request), **form.cleaned_data)
         return "The details are saved."
 
-    return _form_page(request, pk, "Edit details", DetailsForm, save, initial_from=list(DetailsForm.base_fields))
+    def initial(patient: Patient) -> dict[str, Any]:
+        return {name: getattr(patient, name) for name in DetailsForm.base_fields}
+
+    return _form_page(request, pk, "Edit details", DetailsForm, save, initial)
 
 
 @allow(CLINICAL)
 def record_examination(request: HttpRequest, pk: UUID) -> HttpResponse:
-    save = partial(_save_entries, request, pk)
-    return _form_page(request, pk, "Record an examination", ExaminationForm, save, template="clinic/examination.html")
+    def save(form: ExaminationForm) -> str:
+        if scale := form.cleaned_data["scale"]:
+            request.session["acuity_scale"] = scale
+        return _save_entries(request, pk, form)
+
+    def initial(_: Patient) -> dict[str, Any]:
+        return {"scale": request.session.get("acuity_scale")}
+
+    return _form_page(request, pk, "Record an examination", ExaminationForm, save, initial, "clinic/examination.html")
 
 
 @allow(CLINICAL)
@@ -99,7 +110,9 @@ def set_date(request: HttpRequest, pk: UUID) -> HttpResponse:
         actions.set_date(user_of(request), pk, _version(request), form.cleaned_data["date"])
         return "The next visit is saved."
 
-    return _form_page(request, pk, "Set the next visit", NextVisitForm, save)
+    return _form_page(
+        request, pk, "Set the next visit", NextVisitForm, save, lambda patient: {"date": patient.date_set}
+    )
 
 
 @allow(CLINICAL)
@@ -141,9 +154,8 @@ def _form_page(
     title: str,
     form_class: type[forms.Form],
     save: Callable[[Any], str],
-    *,
+    initial: Callable[[Patient], dict[str, Any]] = lambda _: {},
     template: str = "clinic/change.html",
-    initial_from: list[str] | None = None,
 ) -> HttpResponse:
     """If a colleague changed the record meanwhile, what was typed is kept, beside the record as it now stands."""
     form, conflict = None, False
@@ -161,7 +173,7 @@ def _form_page(
     context = {
         "title": title,
         "patient": patient,
-        "form": form or form_class(initial={name: getattr(patient, name) for name in initial_from or ()}),
+        "form": form or form_class(initial=initial(patient)),
         # The newer version is handed over only once the user has been told of it.
         "record_version": patient.version if form is None or conflict else _version(request),
         "newest_entries": record.entries[:5] if conflict else (),

@@ -46,9 +46,11 @@ class EyePanel:
     @cached_property
     def compared(self) -> tuple[ExamRecord, ExamRecord] | None:
         """The two scans behind the verdict, earlier first, if both have maps."""
-        if not (self.follow_up and self.follow_up.reference and self.follow_up.latest):
+        if not (self.follow_up and self.follow_up.compared_with and self.follow_up.latest):
             return None
-        earlier, later = (self.record.find(visit.source) for visit in (self.follow_up.reference, self.follow_up.latest))
+        earlier, later = (
+            self.record.find(visit.source) for visit in (self.follow_up.compared_with, self.follow_up.latest)
+        )
         return (earlier, later) if earlier and later and earlier.has_maps and later.has_maps else None
 
     @property

@@ -32,6 +32,7 @@ def patient_page(request: HttpRequest, pk: UUID, exam: UUID | None = None) -> Ht
         "key_tables": findings.key_tables(visits),
         "further_tables": findings.further_tables(visits),
         "origins_note": findings.ORIGINS_NOTE,
+        "latest_note": next((entry for entry in record.entries if entry.note), None),
         "note_form": NoteForm(),
         "shown": record.shown[:_SHOWN_LISTED],
     }

@@ -6,6 +6,11 @@ document.addEventListener("submit", (event) => {
   if (question && !window.confirm(question)) event.preventDefault();
 });
 
+// <form data-answer="ID">: an answer must not stand beside values that it was not worked out from.
+document.addEventListener("input", ({ target }) => {
+  document.getElementById(target.form?.dataset.answer)?.classList.add("outdated");
+});
+
 // A file input takes dropped files by itself; this only shows that it will.
 for (const type of ["dragenter", "dragleave", "drop"]) {
   document.addEventListener(type, ({ target }) => {
