@@ -46,7 +46,9 @@ def read_for_model(sheet: OpenTable, model: Model, text: Sequence[str] = ()) -> 
 
 def read_needed(sheet: OpenTable, names: Sequence[str], text: Sequence[str], *, sided: bool, for_risk: bool) -> Table:
     """Read those of `names` that the table has, what decides who may be used, and what describes the eyes."""
-    needed = (*names, *_GUARDS, *(_RISK_GUARDS if for_risk else ()), *(["eye"] if sided else ()))
+    needed = [*names, *_GUARDS, *(_RISK_GUARDS if for_risk else ()), *(["eye"] if sided else ())]
+    if for_risk and sheet.find("cxl_date"):
+        needed.append("date")
     use = [name for name in needed if sheet.find(name)]
     return sheet.read(use=use, optional=[name for name in _CONTEXT if name not in use], text=text)
 

@@ -84,6 +84,6 @@ def subgroups(evaluation: Evaluation, name: str = "subgroups") -> list[Block]:
         [each.name, each.eyes, each.events, each.auc, share(each.sensitivity), share(each.specificity)]
         for each in evaluation.subgroups
     ]
-    header = ("Group", "Eyes", f"With {evaluation.event}", "AUC", "Sensitivity", "Specificity")
+    header = ("Group", "Eyes", "Events", "AUC", "Sensitivity", "Specificity")
     note = "Brackets hold 95% intervals by patient. A figure without one rests on too few eyes."
-    return [Sheet(name, "By sex and age group", header, rows, note)]
+    return [Sheet(name, f"By sex and age group (event: {evaluation.event})", header, rows, note)]
