@@ -13,11 +13,15 @@ from kerato.clinical.progression import Verdict, is_progressive
 from kerato.domain.device import MS39, PENTACAM, Device, device_label
 from kerato.domain.eye import Eye
 from kerato.domain.visit import Visit
+from kerato.readers.tables.visits import read_visits
+from kerato.simulate.visit_cohort import visit_cohort
+from kerato.studies.repeatability import estimate_repeatability
 
 START = datetime.date(2010, 1, 15)
 DEVICES = (MS39, PENTACAM)
 SPANS_MONTHS = (3, 7, 12, 24)
 PAPER = "paper"
+STUDIES = 100
 
 
 def population(eyes: int, rng: np.random.Generator) -> np.ndarray:
@@ -62,6 +66,14 @@ def ten_visits(true_d: np.ndarray, gap_months: int, device: Device, rng: np.rand
     return [float(np.mean(each)) for each in found]
 
 
+def recovered(device: Device, seed: int) -> list[bool]:
+    """For each band with enough eyes, whether a repeatability study's interval holds the simulator's limit."""
+    visits = read_visits(visit_cohort(150, seed, device, visits=1, repeats=3)).visits
+    bands = estimate_repeatability(visits, device=device, measures=[KMAX]).measures[0].bands
+    pairs = zip(bands, limits_for(device)[KMAX].bands, strict=True)
+    return [found.limit.low < true.limit.value < found.limit.high for found, true in pairs if found.limit]
+
+
 def _head(*titles: str) -> None:
     print(f"\n| Device | {' | '.join(titles)} |\n|---|---|{'--:|' * (len(titles) - 1)}")
 
@@ -101,6 +113,10 @@ def main() -> None:
     for device in DEVICES:
         for gap in (6, 12):
             _row(device, str(gap), ten_visits(population(eyes // 20, rng), gap, device, rng))
+    _head("Studies", "Intervals that hold the true limit")
+    for device in DEVICES:
+        held = [hit for study in range(STUDIES) for hit in recovered(device, options.seed + study)]
+        _row(device, str(STUDIES), [float(np.mean(held))])
 
 
 if __name__ == "__main__":

@@ -41,7 +41,8 @@ def test_on_a_day_with_two_devices_the_one_with_a_history_decides(kmax, verdict)
 def test_the_devices_value_is_never_held_against_ours():
     eye = follow([visit(0, 50), visit(12, 53, computed=OURS)])
     assert eye.verdict == "undetermined" and left_out(eye) == [(50, "other_origin")]
-    assert follow(series({0: 50, 12: 53}, computed=OURS)).verdict == "progressing"
+    ours = follow(series({0: 50, 12: 53}, computed=OURS))
+    assert ours.verdict == "progressing" and "computed_kmax" in codes(ours)
     k2 = follow([visit(0, 50, k2_d=46), visit(12, 50, k2_d=48, computed=frozenset({"k2_d"}))])
     assert (k2.verdict, k2.changes) == ("stable", ())
 
@@ -74,6 +75,16 @@ def test_an_unflagged_reference_is_preferred_but_a_flagged_one_is_not_lost():
     assert preferred.verdict == "stable" and left_out(preferred) == [(46, "flagged")]
     needed = follow([visit(0, 50, flagged=True), visit(11, 53), visit(12, 53)])
     assert (needed.verdict, needed.kmax_change_d) == ("possible", 3)
+
+
+def test_an_unflagged_scan_of_the_same_fortnight_serves_for_a_flagged_one():
+    eye = follow([*series({0: 50, 12: 50}), visit(month(12) + 3 * DAY, 54, flagged=True)])
+    assert eye.verdict == "stable" and left_out(eye) == [(54, "flagged")]
+
+
+def test_a_flagged_reference_asks_for_one_repeat_and_not_one_a_month():
+    eye = follow([visit(0, 50, flagged=True), *series({12: 50, 13: 50})])
+    assert (eye.verdict, eye.interval_months) == ("undetermined", 6)
 
 
 def test_a_flagged_latest_scan_does_not_silence_an_alarm():

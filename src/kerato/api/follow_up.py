@@ -157,7 +157,7 @@ def _write_report(path: Path, patients: Sequence[PatientFollowUp], today: dateti
     from kerato.reports.follow_up.report import follow_up_html, follow_up_pdf
 
     # Counts only: a report on one patient must not name another's files.
-    lost = [("Files that could not be read", gathered.failures), ("Rows that could not be read", gathered.unread)]
-    notes = [f"{what}: {len(items):,}. A verdict may lack a visit." for what, items in lost if items]
+    lost = {"Files": len(gathered.failures), "Rows": len(gathered.unread)}
+    notes = [f"{what} that could not be read: {n:,}. A verdict may lack a visit." for what, n in lost.items() if n]
     render = follow_up_pdf if path.suffix.lower() == ".pdf" else follow_up_html
     write_whole(path, render(patients, today=today, corneas=gathered.corneas, notes=notes))

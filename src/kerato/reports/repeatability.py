@@ -2,6 +2,7 @@
 
 import itertools
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -98,7 +99,13 @@ def _chart(result: Repeatability, noise: MeasureNoise) -> Chart:
     bounds = np.clip([span[0], *(edge.kmax_d for edge in result.edges)], *span)
     with drawing(5.6, 3.6) as figure:
         axes = figure.subplots()
-        look = {"s": 9, "color": MUTED, "alpha": 0.55, "linewidths": 0, "rasterized": len(repeats) > 2000}
+        look: dict[str, Any] = {
+            "s": 9,
+            "color": MUTED,
+            "alpha": 0.55,
+            "linewidths": 0,
+            "rasterized": len(repeats) > 2000,
+        }
         # With two scans, √2 SD is their difference.
         axes.scatter(kmax_d, np.sqrt(2) * repeats["sd"], label="A set of repeats", **look)
         for index, (band, default) in enumerate(zip(noise.bands, _published(result, noise), strict=True)):

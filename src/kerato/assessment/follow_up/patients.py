@@ -110,8 +110,9 @@ def _follow_eye(visits: list[Visit], both_eyes: list[Visit], one_person: bool, s
         risk, note = predict(settings.model, series.scans[-1], visits, selection.treatment, age_years)
         notes.append(note)
     due = recall(verdict, selection, visits, age_years, risk, settings.intervals)
-    notes.append(due.note(since))
-    next_visit = add_months(start, due.months) if settings.enrolled and last.patient and seen <= today else None
+    followed = settings.enrolled and bool(last.patient)
+    notes.append(due.note(since, dated=followed))
+    next_visit = add_months(start, due.months) if followed and seen <= today else None
 
     return EyeFollowUp(
         patient=last.patient,

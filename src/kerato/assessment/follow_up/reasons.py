@@ -54,7 +54,7 @@ def amount(value: float, unit: str, *, signed: bool = False, beside: float | Non
     if beside is not None and (exceeds(abs(value), beside) or exceeds(beside, abs(value))):
         while decimals < 5 and round(abs(value), decimals) == round(beside, decimals):
             decimals += 1
-    text = f"{value:{'+' if signed else ''}z.{decimals}f}"
+    text = f"{value:{'+' if signed and round(value, decimals) else ''}z.{decimals}f}"
     if decimals == fewest + 1 and text.endswith("0"):
         text = text[:-1].removesuffix(".")
     return f"{text.replace('-', '−')} {unit}".rstrip()
@@ -73,6 +73,7 @@ def explain(selection: Selection, treatments: Sequence[Treatment], clinic: Seque
     else:
         yield from _findings(series.judgement)
         yield from _doubts(series, series.judgement, treated=selection.treatment is not None)
+        yield from _caveats(series.judgement)
     if series is not None:
         yield from _same_day_spread(series)
         yield from _devices(selection, series, clinic)
@@ -129,6 +130,10 @@ def _findings(judgement: Judgement) -> Iterator[Note]:
     else:
         yield plain
     yield from passed
+
+
+def _caveats(judgement: Judgement) -> Iterator[Note]:
+    rise = judgement.rise
     if unjudged := [change for change in judgement.changes if change.limit is None]:
         listed = "; ".join(
             f"{MEASURES[each.measure].label} {amount(each.change, MEASURES[each.measure].unit, signed=True)}"
@@ -136,8 +141,10 @@ def _findings(judgement: Judgement) -> Iterator[Note]:
         )
         yield Note("not_judged", f"{listed}: not judged, for want of a noise limit.")
     if rise.limit.basis is Basis.TRIAL:
-        device = device_label(rise.later.device)
-        yield Note("trial_criterion", f"1.0 D is the usual trial criterion, not a noise limit: {device} has none here.")
+        text = f"No noise limit is known for the {device_label(rise.later.device)}, so the usual trial criterion"
+        yield Note("trial_criterion", f"{text} stands in. It is not a measure of noise.")
+    elif rise.limit.basis is Basis.PUBLISHED and KMAX in rise.later.computed:
+        yield Note("computed_kmax", "Kerato computed Kmax from the maps. The limit was published for the device's own.")
 
 
 def _other_measure(change: Change, rise: Rise) -> Note:

@@ -20,9 +20,10 @@ class Recall(NamedTuple):
     code: str
     cause: str
 
-    def note(self, start: str) -> Note:
+    def note(self, start: str, *, dated: bool) -> Note:
         action = "Specialist review within" if self.urgency <= Urgency.NEW_CHILD else "Next visit within"
-        return Note(self.code, f"{action} {self.months} month{'s' * (self.months != 1)}{start}: {self.cause}.")
+        text = f"{action} {self.months} month{'s' * (self.months != 1)}{start}: {self.cause}."
+        return Note(self.code, text if dated else f"{text} Only a patient under follow-up gets a date.")
 
 
 def recall(
@@ -60,7 +61,7 @@ def _causes(
         yield Recall(intervals.review_months, Urgency.NEW_CHILD, "recall_new_child", "under 18 with new keratoconus")
     if alarm is Verdict.POSSIBLE:
         yield Recall(close, Urgency.POSSIBLE, "recall_possible", f"possible progression{earlier}")
-    if series and series.flagged:
+    if series and series.flagged and not _repeated(series.scans, intervals):
         yield Recall(intervals.repeat_months, Urgency.REPEAT_SCAN, "recall_repeat_scan", "to repeat a flagged scan")
     if risk and risk.high:
         yield Recall(close, Urgency.HIGH_RISK, "recall_high_risk", "high predicted risk")
@@ -74,6 +75,13 @@ def _causes(
     if series and exceeds(series.scans[-1].measures[KMAX], STEEP_KMAX_D):
         yield Recall(watch, Urgency.ROUTINE, "recall_steep", f"Kmax above {STEEP_KMAX_D} D")
     yield Recall(intervals.routine_months, Urgency.ROUTINE, "recall_routine", "routine")
+
+
+def _repeated(scans: Sequence[Visit], intervals: Intervals) -> bool:
+    """Two good scans in quick succession: a third cannot mend a flagged one of long ago."""
+    before, latest = scans[-2:]
+    soon = latest.date <= add_months(before.date, 2 * intervals.repeat_months)
+    return soon and not history.is_flagged(before) and not history.is_flagged(latest)
 
 
 def _newly_found(visits: Sequence[Visit], latest: datetime.date, intervals: Intervals) -> bool:

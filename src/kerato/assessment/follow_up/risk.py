@@ -1,11 +1,12 @@
 """A progression model's risk for an eye's latest scan."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from kerato.assessment.follow_up import history
 from kerato.assessment.follow_up.result import Risk, Treatment
 from kerato.domain.errors import Note
-from kerato.domain.visit import Clinical, Visit
+from kerato.domain.visit import Visit
 from kerato.models.file import Model
 from kerato.models.scoring import score_eye
 
@@ -14,7 +15,10 @@ def predict(
     model: Model, scan: Visit, visits: Sequence[Visit], treatment: Treatment | None, age_years: float | None
 ) -> tuple[Risk | None, Note]:
     """The model decides whom it may score. It is told what the whole record knows, not only the last row."""
-    clinical = Clinical(
+    clinical = replace(
+        scan.clinical,
+        cxl_date=None,
+        surgery_date=None,
         keratoconus=history.has_keratoconus(visits),
         cxl=treatment is not None and not treatment.is_surgery,
         surgery=treatment.kind if treatment and treatment.is_surgery else None,

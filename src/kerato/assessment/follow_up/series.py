@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from kerato.assessment.follow_up import history
 from kerato.assessment.follow_up.result import LeftOut, Treatment
-from kerato.clinical.intervals import add_months
+from kerato.clinical.intervals import REPEAT_DAYS, add_months
 from kerato.clinical.limits import KMAX, ClinicLimits, Limits, limits_for
 from kerato.clinical.progression import RECENT_MONTHS, SETTLING_MONTHS, SHORTEST_MONTHS, Judgement, Verdict, judge
 from kerato.domain.device import device_label
@@ -114,6 +114,11 @@ def _other_lane(scan: Visit, chosen: Visit) -> Note:
 
 def _judge_lane(lane: list[Visit], clinic: Sequence[ClinicLimits], trusted_from: datetime.date) -> Series:
     scans, left_out = history.best_of_each_day(lane)
+    if history.is_flagged(scans[-1]):
+        # An unflagged scan of a few days before shows the same eye, better.
+        good = next((scan for scan in reversed(scans) if not history.is_flagged(scan)), None)
+        while good and scans[-1] is not good and (scans[-1].date - good.date).days <= REPEAT_DAYS:
+            left_out.append(LeftOut(scans.pop(), history.FLAGGED))
     latest = scans[-1]
     limits = limits_for(latest.device, clinic, simulated=latest.simulated)
     if len(scans) == 1:

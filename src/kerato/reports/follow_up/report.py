@@ -96,7 +96,7 @@ def page_data(patient: PatientFollowUp, today: datetime.date, corneas: Corneas =
         ("As of", day(today)),
     ]
     return {
-        "subject": _subject(patient.eyes[0]),
+        "subject": f"Patient {patient.patient}" if patient.patient else _subject(patient.eyes[0]),
         "simulated": patient.simulated,
         "facts": [(label, value) for label, value in facts if value],
         "eyes": [{"heading": eye_heading(side), "found": _eye_data(patient.of(side), corneas)} for side in Eye],

@@ -9,6 +9,7 @@ from kerato.clinical.grades import grade
 from kerato.clinical.limits import KMAX, exceeds
 from kerato.clinical.progression import Verdict
 from kerato.domain.catalogue import MEASURES
+from kerato.domain.device import device_label
 from kerato.domain.visit import Clinical, Visit
 from kerato.reports.wording import UNKNOWN, day, number
 
@@ -53,6 +54,8 @@ def visit_rows(eye: EyeFollowUp) -> list[VisitRow]:
     for visit in eye.visits:
         kmax, k2, back, thinnest, cdva = (number(visit.measures.get(name), MEASURES[name].decimals) for name in _SHOWN)
         use = f"Left out. {why[id(visit)]}" if id(visit) in why else _use(visit, eye)
+        if visit.device != eye.device and device_label(visit.device) not in use:
+            use += f" On the {device_label(visit.device)}."
         rows.append(VisitRow(visit, kmax, k2, back, thinnest, cdva, _abcd(visit, eye), use))
     return rows
 

@@ -1,6 +1,7 @@
 """Both eyes over time, with noise bands and treatment marks."""
 
 import datetime
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
@@ -29,6 +30,7 @@ _LABELS = {"abcd_back_radius_mm": "Back radius", "central_um": "Central", _ACUIT
 _LEAST_SPAN = {"D": 3.0, "mm": 0.4, "µm": 40.0, "": 0.5}
 _LEAST_SPAN_BACK_D = 0.6
 
+_EARLIER_COURSE = ("before_treatment", "after_treatment", "before_reset", "other_device", "other_origin")
 _EARLIER = "Held against the latest"
 _MARKS: dict[str, dict[str, Any]] = {
     "Used": {"marker": "o", "color": BLUE},
@@ -44,10 +46,7 @@ def trend_picture(patient: PatientFollowUp) -> Picture:
     """A row for each measure that either eye has, the right eye on the left."""
     visits = [visit for eye in patient.eyes for visit in eye.visits]
     names = _measures(patient, visits)
-    dates = [visit.date for visit in visits] + [each.date for eye in patient.eyes for each in eye.treatments]
-    first, last = min(dates, default=datetime.date.today()), max(dates, default=datetime.date.today())
-    margin = max((last - first) / 25, datetime.timedelta(45))
-    start, end = first - margin, last + margin
+    start, end = _period(patient)
     height_in = 0.95 + 1.35 * len(names)
     with drawing(12.3, height_in) as figure:
         # Fixed margins: Matplotlib's own layout would double the time that the figure takes.
@@ -57,7 +56,7 @@ def trend_picture(patient: PatientFollowUp) -> Picture:
         ticks = _ticks(start, end)
         for row, name in zip(grid, names, strict=True):
             for axes, side in zip(row, Eye, strict=True):
-                _panel(axes, patient.of(side), name, end)
+                _panel(axes, patient.of(side), name, start, end)
                 axes.set_xlim(date2num(start), date2num(end))
                 axes.set_xticks(date2num(list(ticks)), list(ticks.values()) if name == names[-1] else [])
             _same_scale(row, name)
@@ -67,6 +66,16 @@ def trend_picture(patient: PatientFollowUp) -> Picture:
             axes.set_title(f"{side.side.capitalize()} eye ({side})", y=1)
         figure.legend(handles=_legend(patient), loc="lower center", ncols=6)
         return picture(figure, _alt(patient, names))
+
+
+def _period(patient: PatientFollowUp) -> tuple[datetime.date, datetime.date]:
+    """Neither a visit mistyped into the future nor a treatment of long ago may squeeze the rest."""
+    dates = [visit.date for eye in patient.eyes for visit in eye.visits if visit.date <= eye.last_visit]
+    first, last = min(dates, default=datetime.date.today()), max(dates, default=datetime.date.today())
+    treated = [each.date for eye in patient.eyes for each in eye.treatments]
+    near = [first, last, *(date for date in treated if add_months(first, -24) <= date <= add_months(last, 24))]
+    margin = max((max(near) - min(near)) / 25, datetime.timedelta(45))
+    return min(near) - margin, max(near) + margin
 
 
 def _measures(patient: PatientFollowUp, visits: Sequence[Visit]) -> list[str]:
@@ -80,8 +89,8 @@ def _measures(patient: PatientFollowUp, visits: Sequence[Visit]) -> list[str]:
     return [KMAX, *(name for names in others for name in names), *({_ACUITY} & taken)]
 
 
-def _panel(axes: Axes, eye: EyeFollowUp | None, name: str, end: datetime.date) -> None:
-    held = [visit for visit in eye.visits if name in visit.measures] if eye else []
+def _panel(axes: Axes, eye: EyeFollowUp | None, name: str, start: datetime.date, end: datetime.date) -> None:
+    held = [visit for visit in eye.visits if name in visit.measures and visit.date <= end] if eye else []
     if eye is None or not held:
         axes.text(0.5, 0.5, NOT_MEASURED, color=MUTED, ha="center", va="center", transform=axes.transAxes)
         axes.set_yticks([])
@@ -99,6 +108,9 @@ def _panel(axes: Axes, eye: EyeFollowUp | None, name: str, end: datetime.date) -
         judged = [visit for visit in eye.series if name in visit.measures]
         joined = [visit for visit in judged if comparable(name, visit, judged[-1])]
         plot("Left out", [visit for visit in held if not any(visit is other for other in joined)])
+        for course in _earlier_courses(eye, name):
+            values = [visit.measures[name] for visit in course]
+            axes.plot(date2num([visit.date for visit in course]), values, color=MUTED, linestyle=":", linewidth=1)
         plot("Used", joined)
         plot("Flagged", list(filter(is_flagged, joined)))
         earlier = eye.compared_with if name == KMAX else eye.reference
@@ -107,13 +119,22 @@ def _panel(axes: Axes, eye: EyeFollowUp | None, name: str, end: datetime.date) -
         if centre and centre in joined and (limit := _limit(eye, centre, name)):
             value = centre.measures[name]
             axes.fill_between(date2num([joined[0].date, end]), value - limit, value + limit, **_BAND)
-    for treatment in eye.treatments:
+    for treatment in (each for each in eye.treatments if start <= each.date <= end):
         place = date2num(treatment.date)
         axes.axvline(place, **_TREATMENT)
         if name == KMAX:
             label = f" {treatment.label}{'' if treatment.dated else ', by this date'} "
-            side = "right" if (end - treatment.date) < (treatment.date - eye.visits[0].date) / 2 else "left"
+            side = "right" if (end - treatment.date) < (end - start) / 3 else "left"
             axes.text(place, 1, label, transform=axes.get_xaxis_transform(), ha=side, va="top", fontsize=9.5)
+
+
+def _earlier_courses(eye: EyeFollowUp, name: str) -> list[list[Visit]]:
+    """What happened before the series began is still the eye's history. Like is joined only with like."""
+    courses = defaultdict(list)
+    for out in eye.left_out:
+        if out.reason.code in _EARLIER_COURSE and name in out.visit.measures:
+            courses[out.visit.device, name in out.visit.computed].append(out.visit)
+    return list(courses.values())
 
 
 def _limit(eye: EyeFollowUp, centre: Visit, name: str) -> float | None:
