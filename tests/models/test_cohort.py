@@ -91,6 +91,11 @@ def test_levels_keep_the_stated_order(eyes, labels):
     assert cohort_of(coded, levels=levels).y.tolist() == cohort_of(eyes).y.tolist()
 
 
+def test_a_label_is_the_same_however_it_was_typed(eyes):
+    found = cohort_of(eyes.assign(grade=["sain", "Sain.", "léger", "le\u0301ger"] * 15), levels="sain,léger")
+    assert found.counts == {"sain": 30, "léger": 30}
+
+
 def test_a_typo_is_refused_by_row(eyes):
     eyes.loc[7, "grade"] = "mlid"
     (left_out,) = cohort_of(eyes).account.left_out

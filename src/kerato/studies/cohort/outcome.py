@@ -2,6 +2,7 @@
 
 import difflib
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -33,7 +34,7 @@ def listed(names: str | Sequence[object]) -> list[str]:
 
 def label_key(label: str) -> str:
     """'Mild ' is 'mild', '1.0' is '1', and a workbook's TRUE is 'yes' and '1'."""
-    text = " ".join(label.casefold().split())
+    text = " ".join(unicodedata.normalize("NFKC", label).casefold().removesuffix(".").split())
     return f"{float(text.replace(',', '.')):z.15g}" if _NUMBER.fullmatch(text) else _YES_NO.get(text, text)
 
 
