@@ -10,6 +10,7 @@ from pathlib import PurePath
 from typing import Any
 
 _AS_THEY_ARE = frozenset({str, int, bool, type(None)})
+_MOST_INDENTED = 100  # indenting is several times slower, so a longer list gets one item a line
 
 
 def to_plain(value: Any) -> Any:
@@ -36,5 +37,8 @@ def to_plain(value: Any) -> Any:
 
 
 def to_json_text(value: Any) -> str:
-    # ASCII escapes keep the output valid whatever the console's code page is, and carry file names that are not UTF-8.
-    return json.dumps(to_plain(value), indent=2, allow_nan=False) + "\n"
+    """ASCII, so that it is valid whatever the console's code page is."""
+    plain = to_plain(value)
+    if isinstance(plain, list) and len(plain) > _MOST_INDENTED:
+        return "[\n" + ",\n".join(map(json.dumps, plain)) + "\n]\n"
+    return json.dumps(plain, indent=2) + "\n"
