@@ -42,6 +42,12 @@ def test_the_command_gives_the_designs_json(run_kerato, table):
     assert done.returncode == 0 and "1980" not in done.stdout
 
 
+def test_a_long_list_is_the_same_json(run_kerato, tmp_path):
+    kerato.simulate_visits(tmp_path / "visits.csv", patients=260, visits=2)
+    printed = run_kerato("follow-up", tmp_path / "visits.csv", "--json").stdout
+    assert json.loads(printed) == json.loads(to_json_text(kerato.follow_up(tmp_path / "visits.csv")))
+
+
 def test_a_file_that_fails_costs_only_itself(run_kerato, table, tmp_path):
     (tmp_path / "empty.csv").touch()
     options = "--device", "pentacam", "--today", "2024-03-01", "--routine-months", 18

@@ -1,15 +1,29 @@
 """Follow-up in the terminal, as plain lines: a table that wraps cannot be searched or paged."""
 
 import datetime
+import json
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from kerato.assessment.follow_up import EyeFollowUp
+from kerato.cli.console import print_json
 from kerato.clinical.progression import Verdict
 from kerato.domain.dates import show_date
+from kerato.domain.plain import to_plain
 
 _LISTED_DATES = 4
+_MOST_INDENTED = 500
+
+
+def print_eyes_json(eyes: Sequence[EyeFollowUp]) -> None:
+    """A long list has an eye a line: indenting takes three times as long, and nobody reads so many."""
+    if len(eyes) <= _MOST_INDENTED:
+        print_json(eyes)
+        return
+    for place, eye in enumerate(eyes):
+        sys.stdout.write((",\n" if place else "[\n") + json.dumps(to_plain(eye)))
+    sys.stdout.write("\n]\n")
 
 
 def show_eyes(eyes: Sequence[EyeFollowUp], today: datetime.date) -> None:

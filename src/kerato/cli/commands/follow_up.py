@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from kerato.cli.app import Force, Jobs, Json, OptionalDevice, app
-from kerato.cli.console import print_json, progress_bar, say
+from kerato.cli.console import progress_bar, say
 from kerato.cli.table_options import with_table_options
 from kerato.cli.visit_options import ClinicalOption, VisitPaths, exit_on_failures, show_reading
 from kerato.clinical.intervals import DEFAULT_INTERVALS as USUAL
@@ -47,10 +47,10 @@ def follow_up(
 ) -> None:
     """Tell progression from device noise, and say when to see each eye."""
     from kerato.api.follow_up import follow_up
-    from kerato.cli.follow_up_summary import show_eyes
+    from kerato.cli.follow_up_summary import print_eyes_json, show_eyes
 
     # A large table makes millions of objects and no cycles, so frequent searches for them are wasted.
-    gc.set_threshold(200_000)
+    gc.set_threshold(2_000_000)
     with progress_bar("Reading") as progress:
         found = follow_up(
             paths,
@@ -69,7 +69,7 @@ def follow_up(
         )
     show_reading(found.accounts, found.notes)
     if json:
-        print_json(found)
+        print_eyes_json(found.eyes)
     else:
         show_eyes(found.eyes, found.today)
     if report:
