@@ -89,9 +89,9 @@ class Visitor:
     """Keeps cookies, follows redirects and sends forms with their CSRF token."""
 
     def __init__(self, url, *handlers):
-        self._url, self._cookies = url, CookieJar()
+        self._url, self.cookies = url, CookieJar()
         self._opener = urllib.request.build_opener(
-            urllib.request.ProxyHandler({}), urllib.request.HTTPCookieProcessor(self._cookies), *handlers
+            urllib.request.ProxyHandler({}), urllib.request.HTTPCookieProcessor(self.cookies), *handlers
         )
 
     def sign_in(self, username, password):
@@ -112,7 +112,7 @@ class Visitor:
         body = b"".join(f"{start}{head}\r\n\r\n".encode() + content + b"\r\n" for head, content in parts)
         sent = {
             "Content-Type": f"multipart/form-data; boundary={boundary}",
-            "X-CSRFToken": next((each.value for each in self._cookies if each.name.endswith("csrftoken")), ""),
+            "X-CSRFToken": next((each.value for each in self.cookies if each.name.endswith("csrftoken")), ""),
             "Origin": self._url,
         }
         return self._send(path, body + f"--{boundary}--\r\n".encode(), sent | (headers or {}))

@@ -26,7 +26,7 @@ urlpatterns = [*real_patterns, path("forgotten/", lambda request: HttpResponse("
 
 def addresses(patterns=None, prefix="/"):
     for pattern in get_resolver().url_patterns if patterns is None else patterns:
-        route = prefix + re.sub(r"<[^>]*>", "word", re.sub(r"<uuid:\w+>", "KEY", str(pattern.pattern)))
+        route = prefix + re.sub(r"<[^>]*>", "word", re.sub(r"<[^>]*uuid[^>]*>", "KEY", str(pattern.pattern)))
         yield from addresses(pattern.url_patterns, route) if isinstance(pattern, URLResolver) else [route]
 
 

@@ -7,10 +7,11 @@ from typing import Any
 from django import forms
 
 from kerato.domain.errors import KeratoError
-from kerato.domain.table import TableOptions
+from kerato.domain.table import TableAccount, TableOptions
 
 _FROM_FILE = ("", "As the file shows")
 DATE_ORDERS = [_FROM_FILE, ("dmy", "Day first"), ("mdy", "Month first")]
+_LISTED = 200
 _OPTION = re.compile(r"`?--([a-z]+(?:-[a-z]+)*)`?")
 
 
@@ -39,3 +40,12 @@ def table_options(answers: Mapping[str, Any]) -> TableOptions:
 def in_form_words(message: str) -> str:
     """Readers name the option that settles a doubt. On a page, --date-order is the box 'Date order'."""
     return _OPTION.sub(lambda option: f"“{option[1].replace('-', ' ').capitalize()}”", message)
+
+
+def remarks_on(account: TableAccount) -> list[str]:
+    remarks = [note.text for note in account.notes]
+    for title, problems in (("Left out", account.problems), ("Read as missing", account.blanked)):
+        remarks += [f"{title}: {problem.text}" for problem in problems[:_LISTED]]
+        if len(problems) > _LISTED:
+            remarks.append(f"{title}: {len(problems) - _LISTED:,} more.")
+    return remarks

@@ -5,7 +5,7 @@ import json
 from typing import Annotated, Any
 from uuid import UUID
 
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404
 from django.urls import URLPattern
 from ninja import File, Form, NinjaAPI, Schema, Swagger, UploadedFile
@@ -134,7 +134,7 @@ def list_models(request: HttpRequest) -> list[dict[str, Any]]:
 
 
 @api.post("/score", response=Score, url_name="score")
-def score_values(request: HttpRequest, values: Values) -> Any:
+def score_values(request: HttpRequest, values: Values) -> JsonResponse:
     """Score typed values with a model in use. An eye that may not be scored gets a reason and no probabilities."""
     models = {model.name: model for model in models_in_use()}
     if (model := models.get(values.model)) is None:
@@ -145,7 +145,7 @@ def score_values(request: HttpRequest, values: Values) -> Any:
     ScanFacts(measures=known)  # refuses impossible values
     clinical = Clinical(keratoconus=values.keratoconus, cxl=values.cxl, surgery=values.surgery)
     eye: dict[str, Any] = {"device": values.device, "eye": values.eye, "sex": values.sex, "clinical": clinical}
-    return to_plain(calculate(user_of(request), model, values.measures, **eye))
+    return JsonResponse(to_plain(calculate(user_of(request), model, values.measures, **eye)))
 
 
 @api.post("/patients/find", response=Found, url_name="find")
@@ -157,15 +157,14 @@ def find_patient(request: HttpRequest, person: Person) -> dict[str, UUID]:
 
 
 @api.get("/patients/{uuid:patient_key}/follow-up/{eye}", response=FollowUp, url_name="follow-up")
-def read_follow_up(request: HttpRequest, patient_key: UUID, eye: Eye) -> Any:
+def read_follow_up(request: HttpRequest, patient_key: UUID, eye: Eye) -> JsonResponse:
     """One eye's verdict. Only a patient under follow-up has a next visit, and a date set by a clinician prevails."""
     record = open_record(user_of(request), patient_key, "api")
     if not record.follow_up or not (followed := record.follow_up.of(eye)):
         raise Http404
     patient = record.patient
-    return to_plain(followed) | (
-        {"next_visit": patient.date_set, "overdue": patient.overdue} if patient.date_set else {}
-    )
+    set_by_hand = {"next_visit": patient.date_set, "overdue": patient.overdue} if patient.date_set else {}
+    return JsonResponse(to_plain(followed.to_json() | set_by_hand))
 
 
 def _stored_scan(user: User, exam: Exam, new: bool) -> dict[str, Any]:

@@ -82,9 +82,11 @@ def _check_session(request: HttpRequest, roles: Any) -> HttpResponse | None:
     page = request.resolver_match.url_name if request.resolver_match else None
     if user.must_change_password and page not in ("password", "logout"):
         return redirect("password")
-    if user.role not in roles:
-        raise PermissionDenied
-    return None
+    if user.role in roles:
+        return None
+    if page == "worklist":
+        return redirect("studies")
+    raise PermissionDenied
 
 
 def _still_active(request: HttpRequest) -> bool:

@@ -5,6 +5,7 @@ import datetime
 import numpy as np
 import pandas as pd
 
+from kerato.assessment.follow_up import Urgency
 from kerato.domain.device import PENTACAM
 from kerato.domain.scan import ScanFile
 from kerato.reports.spreadsheet import csv_bytes
@@ -12,7 +13,8 @@ from kerato.simulate.staging_cohort import staging_cohort
 from kerato.simulate.visit_cohort import visit_cohort
 from kerato.web.imports.batches import receive
 from kerato.web.imports.work import run_now
-from kerato.web.records.models import User
+from kerato.web.records.actions import acknowledge
+from kerato.web.records.models import Patient, User
 
 _TREES = "Ash Aspen Beech Cypress Elder Elm Holly Larch Laurel Maple Myrtle Olive Pine Poplar Rowan Spruce Willow Yew"
 _FIRST_NAMES = {"f": "Ana Clara Eva Hana Lena Maya Nora Sara", "m": "Ali Ben Ivan Leo Luis Noah Ravi Yusuf"}
@@ -26,6 +28,9 @@ def import_registry(clinician: User, today: datetime.date, rng: np.random.Genera
         last_names = people.map(lambda _: rng.choice(_TREES.split()))
         table = table.assign(first_name=table["patient"].map(first_names), last_name=table["patient"].map(last_names))
         run_now(receive(clinician, name, [ScanFile(name, csv_bytes(table))], unattended=True, enrol=True))
+    # So that the worklist opens with the patients who have maps.
+    for patient in Patient.objects.filter(alert__lte=Urgency.NEW_CHILD).exclude(exam__has_maps=True):
+        acknowledge(clinician, patient.pk, patient.version)
 
 
 def _followed(today: datetime.date, rng: np.random.Generator) -> pd.DataFrame:

@@ -16,14 +16,13 @@ from kerato.readers.tables import NamedBytes, OpenTable, is_summary_file, is_tab
 from kerato.readers.tables.clinical import ClinicalRecord, ClinicalTable, read_clinical
 from kerato.readers.tables.records import values_of
 from kerato.readers.tables.visits import read_visits
-from kerato.web.answers import table_options
+from kerato.web.answers import remarks_on, table_options
 from kerato.web.imports.exams import row_exam, scan_exam
 from kerato.web.records.models import Exam, Import, StoredFile
 from kerato.web.records.scans import stored_files
 
 _TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xls", ".xlsx")
 _NAMES = ("last_name", "first_name")
-_LISTED = 200
 
 
 @dataclass
@@ -105,7 +104,7 @@ class Reading:
             self.book_keys += keys
             _tell(report, self._books[-1].account)
             return []
-        exams, account = _rows(sheet, self._batch.options.get("device"))
+        exams, account = _rows(sheet, self._batch.options.get("device") or None)
         _tell(report, account)
         repeats: Counter[object] = Counter()
         for exam in exams:
@@ -117,7 +116,7 @@ class Reading:
 
 def _rows(sheet: OpenTable, device: str | None) -> tuple[list[Exam], TableAccount]:
     needed = [name for name in ("kmax_d", "birth_date") if name in sheet.names]
-    read = read_visits(sheet, device=None if "device" in sheet.names else device, needed=needed, extra=_NAMES)
+    read = read_visits(sheet, device=device, needed=needed, extra=_NAMES, strict=False)
     exams = list(map(row_exam, read.visits, *(values_of(read.table.frame, name) for name in _NAMES)))
     # A row with a bad value may be the only one that records a treatment.
     for visit in (out.visit for out in read.left_out if out.visit):
@@ -130,8 +129,4 @@ def _tell(report: TableReport, account: TableAccount) -> None:
     read = {column.name: column for column in account.columns}
     report.columns = [read.get(column.name, column) for column in report.columns]
     report.summary = account.summary
-    report.remarks = [note.text for note in account.notes]
-    for title, problems in (("Left out", account.problems), ("Read as missing", account.blanked)):
-        report.remarks += [f"{title}: {problem.text}" for problem in problems[:_LISTED]]
-        if len(problems) > _LISTED:
-            report.remarks.append(f"{title}: {len(problems) - _LISTED:,} more.")
+    report.remarks = remarks_on(account)

@@ -79,7 +79,7 @@ def _file(batch: Import, progress: Progress) -> None:
     keys = list(
         Exam.objects.filter(batch=batch, state=Exam.State.PREVIEW).order_by("number", "source").values_list("pk")
     )
-    for done, chunk in _chunks([key for (key,) in keys]):
+    for done, chunk in _chunks([key for (key,) in keys], _CHUNK):
         progress(done, len(keys))
         with transaction.atomic():
             exams = sorted(Exam.objects.filter(pk__in=chunk), key=lambda exam: (exam.number, exam.created))
@@ -109,11 +109,11 @@ def drop_unused_files(batch: Import) -> None:
     if used:  # a table that says whose the scans are is an original too
         used.update(batch.result.get("books", ()))
     unused = [key for key in StoredFile.objects.filter(job=batch).values_list("pk", flat=True) if str(key) not in used]
-    for _, chunk in _chunks(unused):
+    for _, chunk in _chunks(unused, _CHUNK):
         StoredFile.objects.filter(pk__in=chunk).delete()
 
 
-def _chunks(keys: list, size: int = _CHUNK) -> Iterator[tuple[int, list]]:
+def _chunks(keys: list, size: int) -> Iterator[tuple[int, list]]:
     for start in range(0, len(keys), size):
         if start and connection.vendor == "sqlite":
             time.sleep(PAUSE_SECONDS)

@@ -27,7 +27,7 @@ def work(queue: str) -> None:
     if queue == "records":
         threading.Thread(target=_chores, daemon=True).start()
     else:
-        psutil.Process().nice(psutil.BELOW_NORMAL_PRIORITY_CLASS if sys.platform == "win32" else 19)
+        psutil.Process().nice(psutil.BELOW_NORMAL_PRIORITY_CLASS if sys.platform == "win32" else 5)
     call_command("db_worker", queue_name=queue, interval=_POLL_SECONDS, startup_delay=False, skip_checks=True)
 
 

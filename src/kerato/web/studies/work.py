@@ -9,11 +9,11 @@ from django.conf import settings
 from django.db import transaction
 
 import kerato
-from kerato.domain.errors import KeratoError
 from kerato.domain.progress import Progress
 from kerato.models.file import load_model
 from kerato.readers.tables import NamedBytes
-from kerato.web.answers import table_options
+from kerato.readers.tables.visits import read_visits
+from kerato.web.answers import remarks_on, table_options
 from kerato.web.jobs.running import claim, note, running
 from kerato.web.records.in_use import parsed_file
 from kerato.web.records.models import Adopted, Job, StoredFile, Study
@@ -24,7 +24,6 @@ _OWN_OPTIONS = {
     Study.Kind.STAGING: ("outcome", "levels", "patient", "predictors", "preset", "protocol", "seed"),
     Study.Kind.PROGRESSION: ("outcome", "positive", "patient", "predictors", "learners", "filters", "protocol", "seed"),
     Study.Kind.VALIDATION: ("outcome", "levels", "positive", "patient", "seed"),
-    Study.Kind.REPEATABILITY: ("seed",),
 }
 
 
@@ -60,7 +59,7 @@ def _table(study: Study, progress: Progress) -> NamedBytes:
 
 def _run(study: Study, table: NamedBytes, out: Path, progress: Progress) -> None:
     given = study.options
-    options: dict[str, Any] = {name: given[name] for name in _OWN_OPTIONS[Study.Kind(study.kind)] if given.get(name)}
+    options: dict[str, Any] = {name: given[name] for name in _OWN_OPTIONS.get(study.kind, ()) if given.get(name)}
     options |= {"device": given["device"], "out": out, "force": True, "table_options": table_options(given)}
     long_work = {"progress": progress, "jobs": max(1, (os.cpu_count() or 1) - 1)}  # a core is left for the pages
     out.mkdir(parents=True, exist_ok=True)
@@ -73,11 +72,17 @@ def _run(study: Study, table: NamedBytes, out: Path, progress: Progress) -> None
         case Study.Kind.VALIDATION:
             kerato.validate(table, model=_model(given["model"]), **options)
         case _:
-            (path := out.parent / f"table{Path(table.name).suffix[:5]}").write_bytes(table.content)
-            try:
-                kerato.study_repeatability([path], **options)
-            except KeratoError as error:
-                raise KeratoError(str(error).replace(str(path), table.name)) from error
+            _repeatability(study, table, out)
+
+
+def _repeatability(study: Study, table: NamedBytes, out: Path) -> None:
+    from kerato.api.study_repeatability import write_repeatability
+    from kerato.studies.repeatability import estimate_repeatability
+
+    device = study.options["device"]
+    read = read_visits(table, table_options(study.options), device, strict=False)
+    write_repeatability(estimate_repeatability(read.visits, device=device, seed=study.options["seed"]), out)
+    note(study, result={"remarks": [read.table.account.summary, *remarks_on(read.table.account)]})
 
 
 def _model(choice: str) -> Any:
