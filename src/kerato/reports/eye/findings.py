@@ -102,7 +102,10 @@ def findings(scan: Assessment) -> Findings:
 
 
 def score_lines(scores: Sequence[Score]) -> list[str]:
-    return [" ".join([f"{score.model}: {score.summary}", *(note.text for note in score.warnings)]) for score in scores]
+    return [
+        " ".join([f"{score.model}: {score.summary.rstrip('.')}.", *(note.text for note in score.warnings)])
+        for score in scores
+    ]
 
 
 def key_tables(eyes: Sequence[Measured]) -> list[MeasureTable]:
