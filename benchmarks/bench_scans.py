@@ -27,7 +27,7 @@ def run(seed: int) -> Iterator[Timing]:
             yield Timing("All maps", "Python", "1 scan", best_seconds(lambda: corneal_maps(cornea)))
             yield Timing("Mesh", "Python", "1 scan", best_seconds(lambda: solid_mesh(cornea)))
         yield time_command("analyze", "1 scan", "analyze", first, "--json")
-        for scans in (100, 1000):
+        for scans in (1000, 10_000):
             folder = many_scans(root / "pentacam", root / str(scans), scans)
             yield time_command("analyze", f"{scans:,} scans", "analyze", folder, "--json")
         for patients in (5, 50):

@@ -1,5 +1,6 @@
 """The command and its function, as users call them."""
 
+import csv
 import datetime
 import json
 import subprocess
@@ -150,6 +151,24 @@ def test_outputs(one, tmp_path):
         kerato.analyze(one, table=outputs["table"])
     with pytest.raises(KeratoError, match="would replace an input"):
         kerato.analyze(one, table=one, force=True)
+
+
+def test_labels_follow_their_scans_into_the_table(pair, tmp_path):
+    clinical, table = tmp_path / "labels.csv", tmp_path / "out.csv"
+    clinical.write_text("patient,eye,stage by us\nP1,OS,mild\nP1,OD,healthy\n", encoding="utf-8")
+    kerato.analyze(pair, clinical=clinical, table=table)
+    rows = csv.DictReader(table.read_text(encoding="utf-8-sig").splitlines())
+    assert [(row["eye"], row["stage by us"]) for row in rows] == [("OD", "healthy"), ("OS", "mild")]
+
+
+@pytest.mark.parametrize(
+    ("others", "month"), [(["30/04/2024"], 4), (["04/30/2024"], 3), (["30/04/2024", "04/30/2024"], None)]
+)
+def test_a_folder_settles_the_order_of_day_and_month(tmp_path, others, month):
+    dates = ["03/04/2024", *others]
+    save(tmp_path, [ele_file(step=0.2, name=f"{at}.csv", Date=date) for at, date in enumerate(dates)])
+    date = kerato.analyze(tmp_path)[0].date
+    assert (date and date.month) == month
 
 
 def test_no_output_is_written_when_one_cannot_be_made(tmp_path):

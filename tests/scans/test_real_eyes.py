@@ -59,13 +59,16 @@ def test_measures_are_the_devices_where_it_states_them(real):
 def test_maps_match_the_devices_maps(real):
     _, stem, _, eye = real
 
-    def first_block(kind):
-        lines = stem.with_name(f"{stem.name}_{kind}.CSV").read_text("cp1252").replace(",", ".").splitlines()[1:142]
-        return np.genfromtxt(lines, delimiter=";", usecols=range(1, 142))[::-1][25:116, 25:116]
+    def block(kind, place=0):
+        lines = stem.with_name(f"{stem.name}_{kind}.CSV").read_text("cp1252").replace(",", ".").splitlines()
+        return np.genfromtxt(lines[142 * place + 1 :][:141], delimiter=";", usecols=range(1, 142))[::-1][25:116, 25:116]
 
     maps, radius = corneal_maps(eye.cornea), np.hypot(*np.meshgrid(MAP_AXIS_MM, MAP_AXIS_MM))
-    assert np.nanmean((maps["axial_front_d"] - 337.5 / first_block("CUR"))[radius <= 3.8] ** 2) ** 0.5 < 0.1
-    assert np.nanmean((maps["thickness_um"] - first_block("PAC"))[radius <= 3] ** 2) ** 0.5 < 6
+    assert np.nanmean((maps["axial_front_d"] - 337.5 / block("CUR"))[radius <= 3.8] ** 2) ** 0.5 < 0.1
+    assert np.nanmean((maps["axial_back_d"] + 40 / block("CUR", 1))[radius <= 3.8] ** 2) ** 0.5 < 0.02
+    if stem.parent.name == "v1.21":
+        assert np.nanmean((maps["tangential_front_d"] - 337.5 / block("CUR", 2))[radius <= 3.8] ** 2) ** 0.5 < 0.5
+    assert np.nanmean((maps["thickness_um"] - block("PAC"))[radius <= 3] ** 2) ** 0.5 < 6
 
 
 @pytest.mark.parametrize("lid_mm", [3.5, 3.05, 2.0])

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from kerato.api.places import Place, as_paths
 from kerato.assessment.scans import Assessment, Failure, ScanFacts, assess_exams
@@ -17,13 +17,14 @@ from kerato.domain.scan import TRUTH_FILE
 from kerato.domain.table import TableAccount, TableOptions
 from kerato.geometry import solid_mesh
 from kerato.readers.scans import Exam, find_exams, is_scan
+from kerato.reports.spreadsheet import check_table_path, write_table
 
 if TYPE_CHECKING:
     from kerato.models.file import Model
     from kerato.readers.tables.clinical import ClinicalTable
 
 MOST_IN_REPORT = 40
-_SUFFIXES = {"report": (".html", ".pdf"), "mesh": (".stl", ".obj", ".ply", ".glb", ".off"), "table": (".csv", ".xlsx")}
+_SUFFIXES = {"report": (".html", ".pdf"), "mesh": (".stl", ".obj", ".ply", ".glb", ".off")}
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,9 @@ def analyze(
     wanted = {"report": report, "mesh": mesh, "table": table}
     outputs = {option: Path(path) for option, path in wanted.items() if path is not None}
     for option, path in outputs.items():
-        if path.suffix.lower() not in _SUFFIXES[option]:
+        if option == "table":
+            check_table_path(path)
+        elif path.suffix.lower() not in _SUFFIXES[option]:
             raise KeratoError(f"--{option} is '{path}'. Its name must end in {' or '.join(_SUFFIXES[option])}.")
     refuse_overwrite(*outputs.values(), force=force)
     facts = _facts(eye, device, age, sex, cdva, logmar)
@@ -111,7 +114,7 @@ def analyze(
     _write(batch.assessments, outputs)
     if book is not None:
         notes += book.unmatched()
-    return Analysis(batch.assessments, batch.failures, tuple(notes), book and book.account)
+    return Analysis(batch.assessments, batch.failures, tuple(notes), book.account if book else None)
 
 
 def _facts(
@@ -163,18 +166,16 @@ def _model(path: Path) -> "Model":
 
 
 def _write(assessments: Sequence[Assessment], outputs: dict[str, Path]) -> None:
-    """Each output loads its own libraries, and only when it is asked for."""
+    """The mesh comes first, as the one output that a scan can deny."""
     if (path := outputs.get("mesh")) and (cornea := assessments[0].cornea):
         try:
             solid = solid_mesh(cornea)
         except KeratoError as error:
             raise KeratoError(located(f"no mesh can be made. {error}", file=assessments[0].source)) from None
-        write_whole(path, solid.export(file_type=path.suffix[1:].lower()))
+        write_whole(path, cast("str | bytes", solid.export(file_type=path.suffix[1:].lower())))
     if path := outputs.get("report"):
         from kerato.reports.eye.report import html_report, pdf_report
 
         write_whole(path, (pdf_report if path.suffix.lower() == ".pdf" else html_report)(assessments))
     if path := outputs.get("table"):
-        from kerato.reports.spreadsheet import write_table
-
         write_table(path, [assessment.to_row() for assessment in assessments])

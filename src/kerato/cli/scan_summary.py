@@ -37,7 +37,7 @@ def show_assessments(assessments: Sequence[Assessment]) -> None:
             screen.print(_heading(assessment), style="bold", soft_wrap=True)
             screen.print(assessment.source, style="dim", soft_wrap=True)
             screen.print(_details(assessment), "")
-        screen.print("* Worked out by Kerato from the maps, not stated by the device.")
+        screen.print("* Stated by the device. The other shape values are Kerato's own.")
     else:
         screen.print(_listing(assessments[:_MOST_LISTED]))
         if len(assessments) > _MOST_LISTED:
@@ -56,7 +56,7 @@ def _heading(assessment: Assessment) -> str:
         f"{assessment.eye} ({assessment.eye.side} eye)",
         assessment.patient and f"patient {assessment.patient}",
         device_label(assessment.device),
-        assessment.date and show_date(assessment.date),
+        show_date(assessment.date) if assessment.date else None,
     )
     return ", ".join(filter(None, parts))
 
@@ -81,8 +81,8 @@ def _sections(assessment: Assessment) -> Iterator[tuple[str, Sequence[str | Text
     )
 
     def shown(name: str) -> str:
-        ours = "*" if origins.get(name) == Origin.COMPUTED else ""
-        return f"{MEASURES[name].label} {MEASURES[name].show(measures[name])}{ours}"
+        mark = "*" if origins.get(name) == Origin.DEVICE else ""
+        return f"{MEASURES[name].label} {MEASURES[name].show(measures[name])}{mark}"
 
     findings = [note.text for note in (*screening.signs, *screening.reasons)]
     yield "Screening", [_result(assessment), *findings, *filter(None, [screening.caveat])]

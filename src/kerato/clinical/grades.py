@@ -41,7 +41,8 @@ def grade(measures: Measures, clinical: Clinical = NOTHING_KNOWN) -> Grades:
     cdva = measures.get("cdva_decimal")
     acuity_stage = None if cdva is None else sum(bool(_as_charted(cdva) < limit) for limit in _ABCD_ACUITY)
     a, b, c = (abcd_stage(letter, measures) for letter in ABCD_LIMITS)
-    abcd, reasons = Abcd(a, b, c, acuity_stage), (_NO_ACUITY,) if cdva is None else ()
+    abcd = Abcd(a, b, c, acuity_stage)
+    reasons: tuple[Note, ...] = (_NO_ACUITY,) if cdva is None else ()
     if not has_keratoconus(measures, clinical):
         return Grades(abcd=abcd, reasons=(_NOT_KERATOCONUS, *reasons))
 

@@ -98,6 +98,7 @@ class ScanDetails:
     sex: Sex | None = None
     date: datetime.date | None = None
     time: datetime.time | None = None
+    date_order: str | None = None  # dmy or mdy, where the export itself shows which
     flagged: bool | None = None  # by the device's quality check; None where the export has none
     quality: str = ""  # the device's own words
     simulated: bool = False

@@ -17,6 +17,7 @@ ROUGHEST_UM = 8.0
 _IN_X, _IN_Y = np.array([(i, total - i) for total in range(DEGREE + 1) for i in range(total + 1)]).T
 _SPIKE_ROUNDS = 6
 _LOWEST_DEGREE = 8
+_MOST_SHARED = 100  # beyond this, what the top two degrees hold is a sharp cone
 _WORTHWHILE = 3  # a term must explain this many times what noise alone would
 # A weak prior that terms fall tenfold in four degrees, against heights good to 0.3 µm. It leaves measured ground
 # as it is, and keeps the polynomial from swinging where an eyelid leaves it free.
@@ -82,6 +83,8 @@ def _fit_without_spikes(design: _Design, heights: np.ndarray, used: np.ndarray) 
 def _without_noise(gram: np.ndarray, terms: np.ndarray, noise: float) -> np.ndarray:
     """Refit to the degree that the heights support. Degrees that hold only rounding would ripple the curvature."""
     gains = (np.linalg.cholesky(gram).T @ terms) ** 2  # the fall in squared error that each term brings
+    # Errors that neighbouring cells share make the top degrees noisier than the residual alone suggests.
+    noise = float(np.clip(gains[-(2 * DEGREE + 1) :].mean(), noise, _MOST_SHARED * noise))
     ends = np.cumsum(np.arange(1, DEGREE + 2))[_LOWEST_DEGREE:]
     count = ends[np.cumsum(gains - _WORTHWHILE * noise)[ends - 1].argmax()]
     return np.pad(np.linalg.solve(gram[:count, :count], gram[:count] @ terms), (0, terms.size - count))

@@ -31,7 +31,9 @@ _Group = tuple[Iterable[str], Callable[[_Subject], Iterable[float]]]
 
 def measure(cornea: Cornea, eye: Eye | None) -> tuple[dict[str, float], dict[str, Note]]:
     """The measures that the scan allows, and the reason for each that it does not."""
-    subject, values, missing = _Subject(cornea, eye), {}, {}
+    subject = _Subject(cornea, eye)
+    values: dict[str, float] = {}
+    missing: dict[str, Note] = {}
     for names, work in _GROUPS:
         try:
             values.update(zip(names, map(float, work(subject)), strict=True))

@@ -27,7 +27,7 @@ def judge(measured: Measured, given: ScanFacts, models: Sequence["Model"]) -> As
     scan = measured.details
     facts = ScanFacts.of(scan).joined(given, scan.source)
     if facts.eye is None:
-        remedy = "Give --eye OD or OS, or name the file in a --clinical table."
+        remedy = "Name the file in a --clinical table, or give analyze --eye OD or OS."
         raise KeratoError(located("the export does not say which eye this is", file=scan.source, remedy=remedy))
     # A table's Kmax may be of another exam, so nothing given replaces what the scan itself shows.
     extra = {name: value for name, value in facts.measures.items() if name not in measured.computed}
@@ -55,6 +55,7 @@ def judge(measured: Measured, given: ScanFacts, models: Sequence["Model"]) -> As
         grades=grade(measures, then),
         scores=(),
         warnings=measured.warnings,
+        labels=facts.labels,
         cornea=measured.cornea,
     )
     return replace(assessment, scores=tuple(_score(model, assessment) for model in models))

@@ -1,5 +1,6 @@
 """Many exams at once. One that fails costs only itself."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from functools import partial
@@ -50,10 +51,16 @@ def assess_exams(
     progress: Progress = no_progress,
 ) -> Batch:
     """Maps are dropped as each scan is measured, unless `keep_cornea` asks for the surfaces to draw from."""
-    work = partial(_measure, Path.cwd(), date_order, facts.eye, keep_cornea)
-    results = map_in_order(
-        work, exams, jobs=jobs, scheduler=scheduler, progress=progress, items_per_process=_SCANS_PER_PROCESS
-    )
+
+    def measured(chosen: Sequence[Exam], order: str | None, progress: Progress) -> list[Measured | Failure]:
+        work = partial(_measure, Path.cwd(), order, facts.eye, keep_cornea)
+        spread = partial(map_in_order, jobs=jobs, scheduler=scheduler, items_per_process=_SCANS_PER_PROCESS)
+        return list(spread(work, chosen, progress=progress))
+
+    results = measured(exams, date_order, progress)
+    for order, places in _settled_by_neighbours(results):
+        for at, result in zip(places, measured([exams[at] for at in places], order, no_progress), strict=True):
+            results[at] = result
     assessments, failures = [], []
     for result in results:
         if isinstance(result, Failure):
@@ -73,6 +80,20 @@ def _measure(
         return measure_scan(read_exam(exam, date_order=date_order, folder=folder), eye, keep_cornea)
     except KeratoError as error:
         return Failure(exam.source, str(error))
+
+
+def _settled_by_neighbours(results: Sequence[Measured | Failure]) -> list[tuple[str, list[int]]]:
+    """As in a table's column, one order of day and month holds for one device's exports in one folder."""
+    shown: dict[tuple[str, Path], set[str]] = defaultdict(set)
+    doubtful: dict[tuple[str, Path], list[int]] = defaultdict(list)
+    for at, result in enumerate(results):
+        if isinstance(result, Measured) and not (scan := result.details).simulated:
+            group = scan.device, Path(scan.source).parent
+            if scan.date_order:
+                shown[group].add(scan.date_order)
+            elif any(note.code == "ambiguous_date" for note in scan.notes):
+                doubtful[group].append(at)
+    return [(min(shown[group]), places) for group, places in doubtful.items() if len(shown[group]) == 1]
 
 
 def _with_table(facts: ScanFacts, table: "ClinicalTable | None", scan: ScanDetails) -> ScanFacts:

@@ -34,6 +34,7 @@ class ScanFacts:
     sex: Sex | None = None
     measures: Mapping[str, float] = field(default_factory=dict)  # age, acuity, refraction and the like
     clinical: Clinical = NOTHING_KNOWN
+    labels: Mapping[str, str | float] = field(default_factory=dict)  # the clinical table's own columns
 
     def __post_init__(self) -> None:
         for name, value in self.measures.items():
@@ -71,7 +72,8 @@ class ScanFacts:
                 raise refusal("the age by the date of birth", age, f"{measures['age_years']:g}")
             measures["age_years"] = age
         clinical = self.clinical if given.clinical == NOTHING_KNOWN else given.clinical
-        return ScanFacts(**single, time=self.time or given.time, measures=measures, clinical=clinical)
+        labels = {**given.labels, **self.labels}
+        return ScanFacts(**single, time=self.time or given.time, measures=measures, clinical=clinical, labels=labels)
 
 
 def _years(birth: datetime.date, date: datetime.date) -> float:

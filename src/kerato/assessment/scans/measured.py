@@ -49,8 +49,6 @@ class Measured:
 def measure_scan(scan: Scan, eye: Eye | None, keep_cornea: bool) -> Measured:
     cornea = rebuild(scan)
     values, missing = measure(cornea, scan.eye or eye)
-    coverage = {
-        side: surface and surface.coverage.percent for side, surface in (("front", cornea.front), ("back", cornea.back))
-    }
+    coverage = {"front": cornea.front.coverage.percent, "back": cornea.back.coverage.percent if cornea.back else None}
     warnings = tuple(scan_warnings(scan, cornea, values, missing))
     return Measured(scan.details(), Computed(values), missing, coverage, warnings, cornea if keep_cornea else None)

@@ -47,6 +47,7 @@ class Assessment:
     grades: Grades
     scores: tuple["Score", ...]
     warnings: tuple[Note, ...]
+    labels: Mapping[str, str | float] = field(default_factory=dict)  # the clinical table's own columns
     cornea: Cornea | None = field(default=None, repr=False, compare=False)
 
     @property
@@ -79,7 +80,7 @@ class Assessment:
 
     def to_row(self) -> dict[str, Any]:
         """A row of a table of visits, which the studies and follow-up can read back."""
-        return {
+        row = {
             "file": self.source,
             **{name: getattr(self, name) for name in ("patient", "eye", "date", "time", "device", "sex", "simulated")},
             "quality": None if self.flagged is None else "flagged" if self.flagged else "ok",
@@ -94,6 +95,7 @@ class Assessment:
             "computed": " ".join(self._ours()),
             "warnings": " ".join(note.text for note in self.warnings),
         }
+        return row | {name: label for name, label in self.labels.items() if name not in row}
 
     def to_visit(self) -> Visit:
         if self.date is None:

@@ -19,7 +19,7 @@ EXPORT_AGAIN = "Export the scan again."
 
 _HEAD_BYTES = 16_384
 _LARGEST = 1e6  # no map holds such a number, in any unit
-_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
+_NUMBER = re.compile(r"[-−+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
 
 
 def name_of(file: Path | ScanFile) -> str:
@@ -27,7 +27,7 @@ def name_of(file: Path | ScanFile) -> str:
 
 
 def number(text: str) -> float | None:
-    return float(text.replace(",", ".")) if len(text) < 40 and _NUMBER.fullmatch(text) else None
+    return float(text.replace(",", ".").replace("−", "-")) if len(text) < 40 and _NUMBER.fullmatch(text) else None
 
 
 class Export:
@@ -85,7 +85,7 @@ class Export:
         return KeratoError(located(problem, file=self.name, row=row, column=column, value=value, remedy=remedy))
 
     def _cell(self, text: str, row: int, column: int) -> float:
-        value = number(text.replace("−", "-")) if text else math.nan
+        value = number(text) if text else math.nan
         if value is None:
             raise self.refusal("this is not a number", row, str(column), text)
         return value

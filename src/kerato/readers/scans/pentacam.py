@@ -36,7 +36,7 @@ def is_pentacam(export: Export) -> bool:
     for row in export.rows[:20]:
         title, *cells = export.cells(row)
         axis = [value for cell in cells if (value := number(cell)) is not None]
-        if compact(title) in _TITLES and len(axis) == len(cells) > 10 and axis[0] < 0 and axis == sorted(axis):
+        if compact(title) in _TITLES and len(axis) > max(10, 0.9 * len(cells)) and axis[0] < 0 and axis == sorted(axis):
             return True
     return False
 
@@ -69,7 +69,10 @@ class _MapFile:
         rows, per_mm = (self.blocks[f"{title}mm"], 1) if f"{title}mm" in self.blocks else (self.blocks.get(title), 1000)
         if rows is None:
             return None
-        x = np.array([number(cell) for cell in self.export.cells(rows[0])[1:]], float)
+        cells = self.export.cells(rows[0])[1:]
+        x = np.array([number(cell) for cell in cells], float)
+        for at in np.flatnonzero(np.isnan(x))[:1]:
+            raise self.export.refusal("this is not an x position in mm", rows[0], str(at + 2), cells[at])
         if max(x.size, len(rows) - 1) > _MOST_CELLS:
             raise self.export.refusal(f"the map is over {_MOST_CELLS} cells across", rows[0])
         table = self.export.numbers(rows[1:], x.size + 1)
@@ -80,7 +83,16 @@ class _MapFile:
                 raise self.export.refusal(
                     f"the map's {name} values do not run in even steps of 0.05 to 0.25 mm", rows[0]
                 )
-        return SquareGrid(tuple(x.tolist()), tuple(table[:, 0].tolist())), table[:, 1:] / per_mm
+        heights = table[:, 1:]
+        if (
+            per_mm > 1
+            and (heights % 1 > 0).any()
+            and not (heights >= 1000).any()
+            and (heights[heights > 10] % 1 == 0).all()
+        ):
+            problem = "the heights are neither whole µm nor mm: a spreadsheet may have added thousands marks"
+            raise self.export.refusal(problem, rows[0])
+        return SquareGrid(tuple(x.tolist()), tuple(table[:, 0].tolist())), heights / per_mm
 
 
 def read_pentacam(exports: Sequence[Export], date_order: str | None) -> Scan:
@@ -104,8 +116,8 @@ def read_pentacam(exports: Sequence[Export], date_order: str | None) -> Scan:
         details.notes.append(Note("name_disagrees", f"The file's name says {named[1]}, but its content says {eye}."))
     if not main.whole:
         details.notes.append(Note("ends_early", "The file ends before its pupil section, so details may be missing."))
-    order = details.date_order("Date", "DateOfBirth", "File Date") or _order_in_name(details, named) or date_order
-    order = "dmy" if main.export.simulated else order
+    shown = details.date_order("Date", "DateOfBirth", "File Date") or _order_in_name(details, named)
+    order = shown or ("dmy" if main.export.simulated else date_order)
     error = details.number("QS Error")
     return Scan(
         source=main.export.name,
@@ -122,6 +134,7 @@ def read_pentacam(exports: Sequence[Export], date_order: str | None) -> Scan:
         sex=details.parsed("Sex", parse_sex),
         date=details.date("Date", order),
         time=details.time("Time"),
+        date_order=shown,
         flagged=None if error is None else error != 0,
         quality=details.text("QS Status") or "",
         simulated=any(export.simulated for export in exports),

@@ -53,7 +53,8 @@ def read_phoenix(export: Export, date_order: str | None) -> Scan:
     header = [row for row in export.rows if row < blocks[0][0]]
     maps = _Maps(export, blocks, header)
     details = Particulars(export, header)
-    order = "dmy" if export.simulated else details.date_order("Exam_Scan_Date", "Patient_Date_of_Birth") or date_order
+    shown = details.date_order("Exam_Scan_Date", "Patient_Date_of_Birth")
+    order = shown or ("dmy" if export.simulated else date_order)
     is_ms39 = "Exam_Eye" in details or any(title in maps.blocks for title in _LAYERS)
 
     epithelium = next((maps.values(title) for title in _EPITHELIUM if title in maps.blocks), None)
@@ -80,6 +81,7 @@ def read_phoenix(export: Export, date_order: str | None) -> Scan:
         sex=details.parsed("Patient_Gender", parse_sex),
         date=details.date("Exam_Scan_Date", order),
         time=details.time("Exam_Scan_Time"),
+        date_order=shown,
         simulated=export.simulated,
         files=(export.name,),
         notes=tuple(details.notes),

@@ -37,7 +37,7 @@ def _trailer(shape: CorneaShape, sitting: Sitting) -> list[str]:
     horizontal_d, vertical_d = (steep_d, flat_d) if 45 < flat_deg < 135 else (flat_d, steep_d)
     kmax_d, kmax_x, kmax_y = kmax(cornea)
     thinnest = cornea.shortest_segment
-    sections = {
+    sections: dict[str, dict[str, object]] = {
         "SYSTEM": {
             "Name": "Pentacam",
             "Version": "1.16r96",
