@@ -13,6 +13,7 @@ from kerato.assessment.follow_up import EyeFollowUp, PatientFollowUp, by_urgency
 from kerato.assessment.follow_up.unread import with_unread
 from kerato.clinical.intervals import DEFAULT_INTERVALS, Intervals
 from kerato.clinical.limits import ClinicLimits
+from kerato.domain.bulk import in_bulk
 from kerato.domain.device import device_label
 from kerato.domain.errors import KeratoError, Note, located
 from kerato.domain.files import refuse_overwrite, write_whole
@@ -49,6 +50,7 @@ class FollowUp:
         return self.eyes
 
 
+@in_bulk()
 def follow_up(
     paths: Place | Iterable[Place],
     *,

@@ -19,6 +19,7 @@ from kerato.clinical.progression import (
     nearest,
     pair_limit,
 )
+from kerato.domain.bulk import in_bulk
 from kerato.domain.catalogue import MEASURES, TRUTH_PREFIX
 from kerato.domain.device import Device, device_label
 from kerato.domain.errors import KeratoError, Note
@@ -67,6 +68,7 @@ class _Pair:
     visits: Sequence[Visit]
 
 
+@in_bulk()
 def build_cohort(
     source: Table | Sequence[Visit], *, device: Device, paper: bool = False, limits: Sequence[ClinicLimits] = ()
 ) -> ProgressionCohort:

@@ -14,6 +14,7 @@ from kerato.assessment.follow_up.series import Selection, doubted, select
 from kerato.clinical.intervals import DEFAULT_INTERVALS, Intervals, add_months
 from kerato.clinical.limits import ClinicLimits, limits_for
 from kerato.clinical.progression import Verdict
+from kerato.domain.bulk import in_bulk
 from kerato.domain.dates import show_date
 from kerato.domain.errors import KeratoError
 from kerato.domain.visit import Visit
@@ -48,6 +49,7 @@ def follow_patient(
     return _follow(patients[0], settings) if patients else PatientFollowUp(None, ())
 
 
+@in_bulk()
 def follow_patients(
     visits: Iterable[Visit],
     *,

@@ -1,6 +1,5 @@
 """`kerato follow-up`."""
 
-import gc
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -12,6 +11,7 @@ from kerato.cli.table_options import with_table_options
 from kerato.cli.visit_options import ClinicalOption, VisitPaths, exit_on_failures, show_reading
 from kerato.clinical.intervals import DEFAULT_INTERVALS as USUAL
 from kerato.clinical.intervals import INTERVAL_LABELS, Intervals
+from kerato.domain.bulk import in_bulk
 from kerato.domain.table import TableOptions
 
 
@@ -21,6 +21,7 @@ def _months(name: str) -> Any:
 
 @app.command("follow-up")
 @with_table_options
+@in_bulk()
 def follow_up(
     paths: VisitPaths,
     json: Json = False,
@@ -49,8 +50,6 @@ def follow_up(
     from kerato.api.follow_up import follow_up
     from kerato.cli.follow_up_summary import print_eyes_json, show_eyes
 
-    # A large table makes millions of objects and no cycles, so frequent searches for them are wasted.
-    gc.set_threshold(2_000_000)
     with progress_bar("Reading") as progress:
         found = follow_up(
             paths,
