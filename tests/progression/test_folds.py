@@ -35,6 +35,11 @@ def test_the_folds_that_a_refusal_suggests_do_work(events):
     assert all(y[inner == fold].any() for inner in folds.inner for fold in range(count))
 
 
+def test_a_training_fold_with_one_progressor_is_refused():
+    with pytest.raises(KeratoError, match="fewer than two"):
+        nested_folds(np.arange(20) < 4, np.arange(20), Plan(outer_folds=2, inner_folds=2))
+
+
 def test_five_by_three_folds_never_split_a_patient():
     rows = twin_noise(np.random.default_rng(0), patients=30)
     folds = nested_folds(rows.y, rows.groups, Plan(outer_folds=5, inner_folds=3))

@@ -104,6 +104,7 @@ def test_awkward_columns_pass_through_every_learner_and_filter(paper):
     rows = planted(2, 30, 7)
     rows.x[:, 0], rows.x[:, 2], rows.x[:, 3] = rows.y, rows.x[:, 1], np.arange(30) == 0
     rows.x[2:, 4], rows.x[:, 5] = np.nan, 1e9 + 1e6 * rows.x[:, 5]
+    rows.x[:, 6] *= 1e-200
     plan = replace(QUICK, outer_folds=2, paper=paper, trees=10)
     problem = tasks.Problem(rows, nested_folds(rows.y, rows.groups, plan), plan)
     scores = tasks.score_inner_fold(problem, (0, 0, None))

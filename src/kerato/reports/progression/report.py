@@ -51,10 +51,10 @@ def _eyes(study: ProgressionStudy) -> list[Block]:
     cohort, labelling = study.cohort, study.eyes.labelling
     blocks: list[Block] = [Text(study.eyes.definition)]
     if labelling:
-        flow: list[list[Cell]] = [
-            [f"Eyes with readable visits in {cohort.source}", labelling.eyes_given],
-            *([f"Left out: {each.reason.text}", each.eyes] for each in labelling.left_out),
-            ["Baseline rows, one for each eye", len(labelling.table.frame)],
+        flow = [
+            (f"Eyes with readable visits in {cohort.source}", labelling.eyes_given),
+            *((f"Left out: {each.reason.text}", each.eyes) for each in labelling.left_out),
+            ("Baseline rows, one for each eye", len(labelling.table.frame)),
         ]
         unread = [(problem.row, problem.text) for problem in cohort.reading.problems]
         blocks += [

@@ -11,7 +11,8 @@ from numba import njit, types
 from numba.core import event
 from numba.extending import intrinsic
 
-_OPTIONS = {"nogil": True, "error_model": "numpy"}
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
+_INLINE: dict[str, Any] = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True}
 _SOURCES = hashlib.sha256(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
 
 
@@ -27,10 +28,15 @@ def kernel(function: Callable[..., Any]) -> Any:
 
 def helper(function: Callable[..., Any]) -> Any:
     """A loop that only kernels call. It allocates nothing, so it can skip counting references to its arrays."""
-    return njit(_nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True, **_OPTIONS)(function)
+    return njit(**_INLINE, **_OPTIONS)(function)
 
 
-@intrinsic
+def operation(function: Callable[..., Any]) -> Any:
+    """A machine operation, written as LLVM instructions. Its callers leave out the first parameter."""
+    return intrinsic(function)
+
+
+@operation
 def lowest_bit(typing_context: Any, word: Any) -> Any:
     """The position of the lowest set bit of a word that is not zero."""
 

@@ -8,7 +8,9 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
+
+from kerato.stats.forest.compiler import operation
 
 WIDTH = 16
 _VECTOR = ir.VectorType(ir.FloatType(), WIDTH)
@@ -36,7 +38,7 @@ _define(operator.mul, "fmul")
 _define(operator.truediv, "fdiv")
 
 
-@intrinsic
+@operation
 def spread(typing_context: Any, number: Any) -> Any:
     """One number in every lane."""
 
@@ -47,7 +49,7 @@ def spread(typing_context: Any, number: Any) -> Any:
     return _LANES(types.float32), generate
 
 
-@intrinsic
+@operation
 def load(typing_context: Any, block: Any, row: Any) -> Any:
     """A row of an int32 array that is WIDTH wide."""
 
@@ -59,7 +61,7 @@ def load(typing_context: Any, block: Any, row: Any) -> Any:
     return _LANES(types.int32[:, ::1], types.int64), generate
 
 
-@intrinsic
+@operation
 def lane(typing_context: Any, lanes: Any, index: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.extract_element(*arguments)
@@ -67,7 +69,7 @@ def lane(typing_context: Any, lanes: Any, index: Any) -> Any:
     return types.float32(_LANES, types.int64), generate
 
 
-@intrinsic
+@operation
 def where_less(typing_context: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
     """Lane by lane, `then if a < b else otherwise`. NaN is never less or more."""
 

@@ -26,7 +26,7 @@ class Selection(NamedTuple):
 
 def select(name: str, rows: Rows, plan: Plan, rng: np.random.Generator) -> Selection:
     """Filter rows that have no missing values. Columns that do not vary among them are never kept."""
-    varying = np.flatnonzero(np.ptp(rows.x, axis=0) > 0)
+    varying = np.flatnonzero(rows.varying)
     if varying.size == 0:
         return Selection(np.zeros(1, int), True)
     if name == "none":
@@ -83,7 +83,7 @@ def _pls(rows: Rows, plan: Plan, rng: np.random.Generator) -> Ranking:
 def _forest(rows: Rows, plan: Plan, rng: np.random.Generator) -> Ranking:
     importance = _importance(rows, 2 * plan.trees, max(1, rows.x.shape[1] // 5), rng)
     if plan.paper:  # R keeps every score but zero, even those below it
-        return np.lexsort((-importance, importance == 0)), np.count_nonzero(importance)
+        return np.lexsort((-importance, importance == 0)), int(np.count_nonzero(importance))
     return (-importance).argsort(kind="stable"), min(int((importance > 0).sum()), _count(rows, plan))
 
 

@@ -24,6 +24,9 @@ def nested_folds(y: np.ndarray, groups: np.ndarray, plan: Plan) -> Folds:
     for part, folds in enumerate(inner):
         inside = outer != part
         folds[inside] = grouped_folds(y[inside], groups[inside], plan.inner_folds, plan.rng("inner folds", part))
+        for fold in range(plan.inner_folds):
+            if np.bincount(y[inside & (folds != fold)], minlength=2).min() < 2:
+                raise KeratoError("A training fold has fewer than two eyes of one outcome. Add patients, or folds.")
     return Folds(outer, inner)
 
 

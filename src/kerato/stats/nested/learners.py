@@ -74,7 +74,7 @@ def fit(
     learner: str, setting: Setting, rows: Rows, medians: np.ndarray, plan: Plan, rng: np.random.Generator
 ) -> Fitted:
     """Fit to imputed rows. Trees need no scaling, and caret gives none to neighbours or networks."""
-    centres, scales = rows.x.mean(axis=0), np.where(np.ptp(rows.x, axis=0) > 0, rows.x.std(axis=0, ddof=1), 1)
+    centres, scales = rows.x.mean(axis=0), np.where(rows.varying, rows.x.std(axis=0, ddof=1), 1)
     if learner == "rf" or (plan.paper and learner == "nnet"):
         centres, scales = np.zeros_like(centres), np.ones_like(scales)
     elif plan.paper and learner == "knn":

@@ -82,5 +82,10 @@ class Rows(NamedTuple):
     y: np.ndarray  # true for the event
     groups: np.ndarray  # rows that must stay together share a number
 
+    @property
+    def varying(self) -> np.ndarray:
+        """By column, whether it varies by more than rounding."""
+        return np.ptp(self.x, axis=0) > 1e-13 * np.abs(self.x).max(axis=0) + 1e-50
+
     def take(self, which: np.ndarray) -> "Rows":
         return Rows(self.x[which], self.y[which], self.groups[which])

@@ -34,7 +34,7 @@ class Stability:
     def order(self) -> np.ndarray:
         """The columns that any model kept, steadiest first."""
         order = (-self.mean).argsort(kind="stable")
-        return order[self.kept.any(axis=0)[order]]
+        return order[self.kept[:, order].any(axis=0)]
 
     @property
     def shuffled_by_rank(self) -> np.ndarray:

@@ -1,7 +1,7 @@
 """The nested run: filter, tune, choose, calibrate, and only then look at the held-out rows."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from kerato.stats.ordinal.probabilities import logistic
 from kerato.stats.roc import auc
 
 _BASELINE_SETTING: Setting = {"penalty": 1}
+_LIGHT_WORK = 500  # rows times pairs that the quick learners finish before workers would have started
 
 
 @dataclass(frozen=True)
@@ -102,9 +103,12 @@ def run_nested(rows: Rows, plan: Plan, execution: Execution | None = None, folds
         rows = rows._replace(groups=np.arange(len(rows.y)))
     problem = Problem(rows, folds or nested_folds(rows.y, rows.groups, plan), plan)
     steps = (plan.outer_folds + 1) * (plan.inner_folds + 2) + plan.shuffles
-    runner = Runner(problem, execution or Execution(), steps)
+    execution = execution or Execution()
     if "rf" in plan.learners or {"rf", "boruta"} & set(plan.filters):
         grow_forest(np.eye(2), np.arange(2), trees=1, tries=1, rng=plan.rng())  # compile here, not in every worker
+    elif execution.jobs is None and "nnet" not in plan.learners and len(rows.y) * len(plan.pairs) < _LIGHT_WORK:
+        execution = replace(execution, jobs=1)
+    runner = Runner(problem, execution, steps)
     validated = Validated(problem, _candidates(problem, runner))
 
     pair = validated.choices()[-1]
