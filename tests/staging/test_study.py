@@ -176,6 +176,18 @@ def test_failed_proportional_odds_names_the_variable_and_an_alternative(study):
     assert "The multinomial model" in report and "<b>$x$" not in report
 
 
+def test_reversed_codes_and_many_lost_rows_reach_the_summary():
+    frame = staging_cohort().replace({"grade": {"healthy": "0", "early": "1", "mild": "2"}})
+    frame.loc[:29, "kmax_d"] = np.nan
+    choices = {"outcome": "grade", "predictors": "kmax_d"}
+    for levels, reversed_order in (("0,1,2", False), ("2,1,0", True)):
+        cohort = build_cohort(read_for_study(frame, **choices), device="sirius", levels=levels, **choices)
+        result = run_study(cohort, Plan(resamples=20))
+        summary = " ".join(result.summary)
+        assert ("look reversed" in summary) == reversed_order != result.model.card.first_level_healthy
+        assert "148 used, 30 excluded" in summary
+
+
 def test_an_incomplete_eye_is_counted_out(study):
     frame = staging_cohort(10)
     frame.loc[0, "cdva_decimal"] = np.nan

@@ -19,7 +19,7 @@ def apparent_section(study: StagingStudy) -> Section:
     charts = [
         Chart(
             f"scores_{code + 1}",
-            f"The fitted probability of {cohort.levels[code]}. Boxes show the median and quartiles.",
+            f"The fitted probability of '{cohort.levels[code]}'. Boxes show the median and quartiles.",
             figures.score_plot(study.fitted_probabilities[:, code], cohort.y, cohort.levels, cohort.levels[code]),
         )
         for code in drawn
@@ -87,8 +87,9 @@ def bootstrap_section(study: StagingStudy) -> Section:
     areas = [area.value for area in apparent.auc_by_level.values()]
     fitted = (apparent.confusion.accuracy.value, areas[0], np.mean(areas), apparent.diseased_called_healthy.value)
     rows.append(("On the fitted eyes (optimistic)", *map(Estimate, fitted), None))
-    header = ("Method", "Accuracy", "AUC, any disease", "Mean AUC of levels", "Diseased called healthy", "Brier score")
-    note = "The Brier score sums the squared errors over the levels: 0 is perfect."
+    lowest = f"'{study.cohort.levels[0]}'"
+    header = ("Method", "Accuracy", f"AUC of {lowest}", "Mean AUC of levels", f"Others called {lowest}", "Brier score")
+    note = "An AUC is of a level against the rest. The Brier score sums squared errors over the levels; 0 is perfect."
     blocks += [
         Sheet("bootstrap", "Overall performance", header, rows, note),
         _by_level("bootstrap_by_level", "Each level against the rest, out of bag", main),
@@ -116,11 +117,11 @@ def cross_validation_section(study: StagingStudy) -> Section:
         Text(
             f"These analyses need one held-out prediction for each eye, so they come from {held.folds.max() + 1}-fold "
             "cross-validation by patient, with every choice repeated in each fold. A fold's model learns from more "
-            "patients than a resample's, so its figures are often a little higher. The risk of any keratoconus is the "
-            f"sum of the probabilities of the levels above {healthy}. Of the eyes at those levels, "
-            f"{crossed.diseased_called_healthy.show(percent=True)} were called {healthy}."
+            "patients than a resample's, so its figures are often a little higher. The risk of "
+            f"{evaluation.event} is the sum of the probabilities of the levels above '{healthy}'. Of the eyes at those "
+            f"levels, {crossed.diseased_called_healthy.show(percent=True)} were called '{healthy}'."
         ),
-        *parts.roc({evaluation.event: (evaluation.roc, evaluation.auc)}, "roc", f"ROC curve against {healthy}."),
+        *parts.roc({evaluation.event: (evaluation.roc, evaluation.auc)}, "roc", "Cross-validated ROC curve."),
         *parts.confusion_matrix(crossed.confusion, "cross_validated_confusion", "Cross-validated confusion matrix."),
         *parts.calibration(evaluation, "calibration"),
         *parts.decision_curve(evaluation, "decision_curve"),

@@ -38,9 +38,9 @@ def staging_report(study: StagingStudy) -> Report:
         summary=study.summary,
         tone=study.trust,
         key_figures=[
-            (f"AUC, {cohort.levels[0]} against the rest", study.auc.show(3 if study.auc.value > 0.97 else 2)),
+            (f"AUC, '{cohort.levels[0]}' against the rest", study.auc.show(3 if study.auc.value > 0.97 else 2)),
             ("Given the right level", held_out.accuracy.show(percent=True)),
-            (f"Higher levels called {cohort.levels[0]}", held_out.diseased_called_healthy.show(percent=True)),
+            (f"Higher levels called '{cohort.levels[0]}'", held_out.diseased_called_healthy.show(percent=True)),
         ],
         simulated=cohort.simulated,
         sections=sections,

@@ -33,9 +33,10 @@ class ProportionalOdds(ClassifierMixin, BaseEstimator):
         self._fit = fit = fit_ordinal(design, codes, None if groups is None else _cluster_codes(groups, len(codes)))
         self.separating_ = warn_of_separation(fit, design, codes)
         self.n_features_in_ = len(self._encoding.keys)
-        vars(self).pop("feature_names_in_", None)
         if self._encoding.named:
             self.feature_names_in_ = np.array(self._encoding.keys, dtype=object)
+        elif hasattr(self, "feature_names_in_"):  # from an earlier fit
+            del self.feature_names_in_
         self.columns_, self.coef_, self.thresholds_ = fit.columns, fit.coefficients, fit.thresholds
         self.log_likelihood_, self.aic_, self.penalised_ = fit.log_likelihood, fit.aic, fit.penalised
         size = len(fit.coefficients) + len(fit.thresholds)

@@ -124,7 +124,7 @@ def _outcome(y: Any, levels: Sequence[Any] | None) -> tuple[np.ndarray, np.ndarr
     if np.count_nonzero(counts) < 2:
         raise KeratoError("y has only one class, or none. At least two levels must occur.")
     if not counts.all():
-        raise KeratoError(f"No row has the level '{levels[counts.argmin()]}'. Take it out of levels.")
+        raise KeratoError(f"No row has the level '{levels[int(counts.argmin())]}'. Take it out of levels.")
     return np.asarray(levels), codes
 
 

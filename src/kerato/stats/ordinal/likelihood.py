@@ -82,7 +82,7 @@ class Likelihood:
         return Point(parameters, loss, log_odds, (tail, gaps))
 
     def derivatives(self, point: Point) -> tuple[np.ndarray, np.ndarray]:
-        residual, variance = _residual_and_variance(point)
+        residual, variance = residual_and_variance(point)
         if self.weights is not None:
             residual, variance = residual * self.weights, variance * self.weights
         gradient, hessian = -(residual @ self.rows), _weighted_products(self.rows, variance)
@@ -99,7 +99,7 @@ class Likelihood:
         if self.ridge is not None:
             return np.zeros(len(point.loss), bool)
         right = point.log_odds > 0
-        return (right if self.weights is None else right | (self.weights == 0)).all(axis=1)
+        return np.asarray((right if self.weights is None else right | (self.weights == 0)).all(axis=1))
 
     def information(self, parameters: np.ndarray) -> np.ndarray:
         return self.derivatives(self.at(parameters))[1]
@@ -110,7 +110,7 @@ class Likelihood:
         by_level = np.zeros((self.levels, len(parameters)))
         by_level[1:-1] = gap_pull(point)[0][:, None] * self.gap_rows
         scores = by_level[self.y]
-        np.add.at(scores, self.case_of_row, _residual_and_variance(point)[0][0][:, None] * self.rows)
+        np.add.at(scores, self.case_of_row, residual_and_variance(point)[0][0][:, None] * self.rows)
         return scores
 
 
@@ -120,7 +120,7 @@ def gap_pull(point: Point) -> np.ndarray:
     return np.exp(-gaps) / -np.expm1(-gaps)
 
 
-def _residual_and_variance(point: Point) -> tuple[np.ndarray, np.ndarray]:
+def residual_and_variance(point: Point) -> tuple[np.ndarray, np.ndarray]:
     tail = point.work[0]
     larger = 1.0 / (1.0 + tail)
     smaller = tail * larger

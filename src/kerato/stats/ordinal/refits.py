@@ -25,6 +25,7 @@ class Refit:
 def refit(design: Design, y: np.ndarray, counts: np.ndarray, *, selecting: bool) -> list[Refit | None]:
     """One refit for each row of `counts`, which says how often each case is drawn. None where a level is not drawn."""
     complete = (counts @ (y[:, None] == np.arange(y.max() + 1))).all(axis=1)
+    refits: Iterator[Refit]
     if selecting:
         refits = (_alone(design, y, drawn, selecting=True) for drawn in counts[complete])
     else:

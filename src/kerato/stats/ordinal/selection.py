@@ -9,8 +9,8 @@ import numpy as np
 from kerato.stats.ordinal.design import Design
 from kerato.stats.ordinal.fit import OrdinalFit, fit_ordinal, likelihood_of, maximise, penalise
 from kerato.stats.ordinal.inputs import encode, warn_of_separation
-from kerato.stats.ordinal.likelihood import Likelihood, gap_pull
-from kerato.stats.ordinal.newton import minimise
+from kerato.stats.ordinal.likelihood import Likelihood, gap_pull, residual_and_variance
+from kerato.stats.ordinal.newton import Point, minimise
 
 _SLACK = 1e-7  # of AIC: stepAIC too ignores a smaller gain
 
@@ -104,13 +104,9 @@ def _removals(
     starts = (parameters - moves) * ~member
     start_aics = 2 * likelihood.at(starts).loss + 2 * (len(parameters) - sizes)
 
-    # Convex duality: a fraction t of the move, short enough to keep the linearised probabilities inside [0, 1], proves
-    # that the deviance rises by at least 2t(1 − t) times the Wald statistic. A removal whose AIC must exceed one
-    # already in hand needs no fit, so the path is exact although most candidates are never fitted.
-    reach = np.abs(moves @ likelihood.rows.T).max(axis=1, initial=2.0)
-    gap_reach = (2 * np.abs(moves @ likelihood.gap_rows.T) * (1 + gap_pull(point))).max(axis=1, initial=2.0)
-    fraction = 1 / np.maximum(reach, gap_reach)
-    least_aics = aic + 2 * fraction * (1 - fraction) * (multipliers @ parameters) - 2 * sizes
+    # A removal whose AIC must exceed one already in hand needs no fit, so the path is exact although most candidates
+    # are never fitted.
+    least_aics = aic + _least_rise(likelihood, point, moves, multipliers @ parameters) - 2 * sizes
     contenders = np.flatnonzero(every_candidate | (least_aics <= start_aics.min(initial=aic) + 1e-5))
     if not len(contenders):
         return aic, contenders, starts[:0], start_aics[:0]
@@ -121,3 +117,21 @@ def _removals(
         starts[poor] = likelihood.null_parameters()
     optima = minimise(likelihood, starts[contenders], ~member[contenders])
     return aic, contenders, optima.parameters, 2 * optima.loss + 2 * (len(parameters) - sizes[contenders])
+
+
+def _least_rise(likelihood: Likelihood, point: Point, moves: np.ndarray, wald: np.ndarray) -> np.ndarray:
+    """A lower bound on each removal's rise in deviance, by convex duality.
+
+    Take a fraction t of the move, short enough to keep the linearised probabilities inside (0, 1). Half the rise is
+    then at least t times the Wald statistic, less their Kullback-Leibler divergence from the present probabilities.
+    """
+    residual, variance = residual_and_variance(point)
+    shift = moves @ likelihood.rows.T
+    wrong, right = (1 - residual) * shift, -residual * shift  # the relative changes in each row's two probabilities
+    gap_reach = (2 * np.abs(moves @ likelihood.gap_rows.T) * (1 + gap_pull(point))).max(axis=1, initial=0.0)
+    t = 0.99 / np.maximum(-np.minimum(wrong, right).min(axis=1, initial=-1.0), gap_reach)
+    wrong, right = 1 + t[:, None] * wrong, 1 + t[:, None] * right
+    divergence = (residual * wrong * np.log(wrong) + (1 - residual) * right * np.log(right)).sum(axis=1)
+    # The gaps and the penalty hold the rest of the Wald statistic, and a quadratic bounds their divergence.
+    divergence += (wald - shift**2 @ variance[0]) * t**2 * (1 + t * gap_reach) / 2
+    return 2 * (t * wald - divergence)

@@ -6,6 +6,7 @@ import numpy as np
 
 from kerato.domain.errors import KeratoError, Note, located
 from kerato.stats.ordinal.design import Design
+from kerato.stats.roc import auc, score_interval
 from kerato.studies.cohort import Cohort
 
 PRESETS = {"emklas": ("age_years", "sex", "cdva_decimal", "q_front_8mm", "thinnest_deviation_back_mm")}
@@ -13,6 +14,7 @@ MOST_COLUMNS = 150
 RESAMPLES = range(20, 5001)
 _FEW_PATIENTS = 10
 _FEW_CLUSTERS = 50
+_RISES_WITH_DISEASE = {"kmax_d": True, "k2_d": True, "thinnest_um": False}
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,23 @@ def candidates(cohort: Cohort) -> tuple[Design, list[Note]]:
         text = f"With only {cohort.patient_count} patients, patient-clustered standard errors tend to be too small."
         notes.append(Note("few_clusters", text))
     return design.with_terms(set(terms) - set(lost)), notes
+
+
+def backwards(cohort: Cohort) -> Note | None:
+    """Labels such as 1 and 0 do not say which is healthy, but the corneas do."""
+    for name, rises in _RISES_WITH_DISEASE.items():
+        if (values := cohort.numbers(name)) is None:
+            continue
+        known = ~np.isnan(values)
+        higher = cohort.y[known] > 0
+        area = auc(higher, values[known] if rises else -values[known])
+        if area < 0.3 and score_interval(area, int(higher.sum()), int((~higher).sum())).high < 0.5:
+            text = (
+                f"The levels look reversed: '{cohort.levels[0]}' eyes are {'steeper' if rises else 'thinner'} than the "
+                "others. List --levels from healthy to most advanced."
+            )
+            return Note("level_order", text)
+    return None
 
 
 def _refuse_too_few(cohort: Cohort, patients: dict[str, int]) -> None:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -25,12 +26,10 @@ from kerato.studies.fitted import study_model
 from kerato.studies.staging.bootstrap import Bootstrap
 from kerato.studies.staging.checks import check_model
 from kerato.studies.staging.coefficients import coefficient_table, effects, model_parameters
-from kerato.studies.staging.plan import Plan, candidates
+from kerato.studies.staging.plan import Plan, backwards, candidates
 from kerato.studies.staging.resampling import resample
 from kerato.studies.staging.result import Classification, Correlations, StagingStudy
 from kerato.studies.staging.verdict import with_verdict
-
-_EVENT = "any keratoconus"
 
 
 def run_study(
@@ -43,11 +42,14 @@ def run_study(
     progress: Progress = no_progress,
 ) -> StagingStudy:
     """`card` sets fields of the model's card, such as its origin."""
+    about = {"name": name, **(card or {})}
+    if plan.paper:
+        cohort = cohort.one_eye_per_patient(plan.seed)
+    if warning := backwards(cohort):
+        cohort, about["first_level_healthy"] = replace(cohort, notes=(*cohort.notes, warning)), False
     # Threaded sums round differently, and the results must not depend on the number of cores.
     with threadpool_limits(1):
-        if plan.paper:
-            cohort = cohort.one_eye_per_patient(plan.seed)
-        return with_verdict(_run(cohort, plan, {"name": name, **(card or {})}, jobs, progress))
+        return with_verdict(_run(cohort, plan, about, jobs, progress))
 
 
 def _run(cohort: Cohort, plan: Plan, about: dict[str, Any], jobs: int | None, progress: Progress) -> StagingStudy:
@@ -74,7 +76,7 @@ def _run(cohort: Cohort, plan: Plan, about: dict[str, Any], jobs: int | None, pr
         crossed = _classify(cohort, held.probabilities, plan.seed, held.folds)
         risk, called = held.probabilities[:, 1:].sum(axis=1).clip(0, 1), held.probabilities.argmax(axis=1) > 0
         any_disease = evaluate(
-            cohort.y > 0, risk, cohort, event=_EVENT, folds=held.folds, called=called, seed=plan.seed
+            cohort.y > 0, risk, cohort, event=model.event, folds=held.folds, called=called, seed=plan.seed
         )
     return StagingStudy(
         plan=plan,

@@ -15,6 +15,16 @@ _MOST_INFLATION = 10
 _STABLE_SHARE = 0.6
 _WEAK_SENSITIVITY = 0.6
 _MANY_MISSED = 0.1
+_MANY_LOST = 0.1
+_SERIOUS = (
+    "level_order",
+    "patients_ignored",
+    "further_level",
+    "separation",
+    "rare_level",
+    "shared_patients",
+    "training_eyes",
+)
 
 
 def with_verdict(study: StagingStudy) -> StagingStudy:
@@ -22,6 +32,8 @@ def with_verdict(study: StagingStudy) -> StagingStudy:
     external = study.validation
     if not study.selected:
         trust, headline = "poor", "No predictor was kept, so this model gives every eye the same probabilities"
+    elif any(note.code == "patients_ignored" for note in study.notes):
+        trust, headline = "poor", "Fellow eyes counted as different patients, so these figures cannot be trusted"
     elif not study.auc.low > 0.5:
         trust, headline = "poor", "This model has not been shown to beat chance. Do not use it on patients"
     elif external is not None and not external.evaluation.auc.low > 0.5:
@@ -85,8 +97,13 @@ def _performance(study: StagingStudy) -> list[str]:
 def _doubts_about_data(study: StagingStudy) -> list[str]:
     shares = study.resampled.whole_procedure.selected_share
     notes = (*study.notes, *(study.validation.notes if study.validation else ()))
-    serious = ("separation", "shared_patients", "training_eyes", "rare_level")
-    found = [note.text for note in notes if note.code in serious]
+    found = list(dict.fromkeys(note.text for note in notes if note.code in _SERIOUS))
+    account = study.cohort.account
+    lost = sum(each.code not in ("same_patient", "further_level") for each in account.left_out)
+    if lost > _MANY_LOST * account.given:
+        found.append(
+            f"Many rows could not be used, which biases the study if they differ from the rest. {account.sentence}"
+        )
     fewest, level = min(zip(patients_by_level(study.cohort), study.cohort.levels, strict=True))
     if fewest < _PATIENTS_PER_PREDICTOR * study.candidate_columns:
         found.append(
@@ -108,7 +125,7 @@ def _doubts_about_data(study: StagingStudy) -> list[str]:
 def _weak_calls(study: StagingStudy) -> list[str]:
     held_out, found = study.resampled.whole_procedure, []
     if held_out.diseased_called_healthy.value > _MANY_MISSED:
-        found.append(f"A call of '{study.cohort.levels[0]}' is wrong too often to rule the disease out.")
+        found.append(f"A call of '{study.cohort.levels[0]}' is wrong too often to rule out {study.model.event}.")
     sensitivities = {level: rates.sensitivity.value for level, rates in held_out.by_level.items()}
     if weak := [f"{share:.0%} of '{level}'" for level, share in sensitivities.items() if share < _WEAK_SENSITIVITY]:
         found.append(f"It finds few eyes of some levels: {', '.join(weak)}.")
