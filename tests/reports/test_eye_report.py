@@ -93,4 +93,4 @@ def test_real_scans_are_reported_with_the_devices_values(shared_data, run_kerato
     source = shared_data / "pentacam" / "v1.16" / "CONE_A_OD_15012020_1527_ELE.CSV"
     assert run_kerato("analyze", source, "--report", tmp_path / "eye.pdf").returncode == 0
     (page,) = pdf_pages((tmp_path / "eye.pdf").read_bytes())
-    assert "Keratoconus pattern" in page and "54.10 D*" in page and "Stated by the device" in page
+    assert "Keratoconus pattern" in page and "Kmax 54.10 D Corneal" in page and "I-S 5.24 D*" in page

@@ -26,7 +26,7 @@ CONFIG = {"showSendToCloud": False, "displaylogo": False, "displayModeBar": Fals
 
 _RADIUS_MM = 4.0
 _RINGS, _SPOKES = 21, 60
-_PIN_HEIGHT_MM = 1.5
+_PIN_HEIGHT_MM = 1.3
 _DEVIATION_COLOUR = "#a3135f"
 _LIGHT = {"ambient": 0.8, "diffuse": 0.35, "specular": 0.12, "roughness": 0.5}
 
@@ -85,7 +85,7 @@ def _landmarks(cornea: Cornea) -> Iterator[Trace]:
     vertex = np.array(cornea.axis.front)
     outward = vertex - cornea.axis.back
     outward /= np.linalg.norm(outward)
-    yield _line("Axis", [vertex - 2 * outward, vertex + (_PIN_HEIGHT_MM + 0.5) * outward], INK, ["", "Axis"])
+    yield _line("Axis", [vertex - 2 * outward, vertex + (_PIN_HEIGHT_MM + 0.4) * outward], INK, ["", "Axis"])
     if cornea.thinnest is None:
         return
     front, back = np.array(cornea.thinnest.front), np.array(cornea.thinnest.back)

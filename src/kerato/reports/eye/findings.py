@@ -2,17 +2,18 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import PurePath
 
 from kerato.assessment.scans import Assessment
 from kerato.clinical.grades import Grades
 from kerato.clinical.screening import Screening, ScreeningResult
 from kerato.domain.catalogue import MEASURES
 from kerato.domain.eye import Eye
-from kerato.domain.visit import Visit
+from kerato.domain.visit import Origin, Visit
 from kerato.models.score import Score
 from kerato.reports.wording import UNKNOWN, measure, number
 
-ORIGINS_NOTE = "* Stated by the device. Other shape values are Kerato's own, not the vendor's indices."
+ORIGINS_NOTE = "* Worked out by Kerato from the maps; not the vendor's index."
 
 # What a specialist reads first, in two groups that stand side by side.
 KEY_MEASURES = {
@@ -27,9 +28,6 @@ KEY_MEASURES = {
     ),
 }
 
-ACUITIES = ("cdva_decimal", "udva_decimal", "lens_acuity_decimal")
-REFRACTION = ("sphere_d", "cylinder_d", "refraction_axis_deg")
-_EXAMINED = ("age_years", *ACUITIES, *REFRACTION)
 _TONES = {
     ScreeningResult.KERATOCONUS_PATTERN: "alert",
     ScreeningResult.SUSPECT: "watch",
@@ -97,7 +95,7 @@ def findings(scan: Assessment) -> Findings:
         grades=grade_pairs(scan.grades),
         grade_notes=[note.text for note in scan.grades.reasons],
         warnings=[note.text for note in scan.warnings],
-        quality=f"Scan quality: {flag}. Coverage of the 8 mm zone: {coverage}.",
+        quality=f"Scan quality: {flag}. Coverage of the 8 mm zone: {coverage}. File: {PurePath(scan.source).name}",
     )
 
 
@@ -123,10 +121,11 @@ def further_tables(eyes: Sequence[Measured]) -> list[MeasureTable]:
 
 
 def gaps(scan: Assessment) -> list[str]:
-    """Why values are missing: each reason once, with the measures that it denies."""
+    """Why values are missing: each reason once, with the measures that it denies. Few devices map the epithelium."""
+    measures = scan.measures
     denied: dict[str, list[str]] = {}
     for name, reason in scan.missing.items():
-        if scan.measures.get(name) is None:
+        if measures.get(name) is None and reason.code != "no_epithelium":
             denied.setdefault(reason.text, []).append(MEASURES[name].label)
     return [f"{scan.eye}, {'; '.join(labels)}: {reason}" for reason, labels in denied.items()]
 
@@ -139,6 +138,7 @@ def _table(title: str, names: Sequence[str], eyes: Sequence[Measured]) -> Measur
 
 def _column(scan: Measured, names: Sequence[str]) -> list[str]:
     measures = scan.measures
-    stated = measures.keys() - scan.computed - set(_EXAMINED) if isinstance(scan, Visit) else scan.stated.keys()
+    origins = dict.fromkeys(scan.computed, Origin.COMPUTED) if isinstance(scan, Visit) else scan.origins
+    ours = {name for name, origin in origins.items() if origin == Origin.COMPUTED}
     # A figure space keeps unmarked values in line with marked ones.
-    return [measure(measures.get(name), name) + ("*" if name in stated else "\u2007") for name in names]
+    return [measure(measures.get(name), name) + ("*" if name in ours else "\u2007") for name in names]

@@ -48,7 +48,7 @@ class Sitting:
         """What to say of an eye that has no scan here."""
         if len(self.scans) == 2:
             return ""
-        return f"{words.eye_heading(self.scans[0].eye.fellow)}: {NOT_MEASURED} in this examination"
+        return f"{words.eye_heading(self.scans[0].eye.fellow)}: {NOT_MEASURED} in the scans given"
 
     @property
     def facts(self) -> list[tuple[str, str]]:

@@ -22,11 +22,18 @@ from kerato.models.file import Model
 from kerato.models.inputs import Input
 from kerato.models.score import Score
 from kerato.reports.eye.drawings import cornea_html, score_html
-from kerato.reports.eye.findings import ACUITIES
 from kerato.simulate.corneas import typical_shape
 from kerato.simulate.exports import simulated_scan
 from kerato.web.accounts.access import CLINICAL, EVERYONE, allow, user_of
-from kerato.web.clinic.fields import EYE_CHOICES, SEX_CHOICES, AcuityField, NumberField, labelled, measure_field
+from kerato.web.clinic.fields import (
+    ACUITIES,
+    EYE_CHOICES,
+    SEX_CHOICES,
+    AcuityField,
+    NumberField,
+    labelled,
+    measure_field,
+)
 from kerato.web.clinic.patient import find_exam
 from kerato.web.records.in_use import calculate, clinic_devices, models_in_use
 from kerato.web.records.record import ExamRecord, open_record

@@ -12,6 +12,7 @@ from kerato.domain.errors import KeratoError
 from kerato.domain.eye import Eye, Sex
 from kerato.reports.eye.findings import eye_heading
 
+ACUITIES = ("cdva_decimal", "udva_decimal", "lens_acuity_decimal")
 EYE_CHOICES = [(eye.value, eye_heading(eye)) for eye in Eye]
 SEX_CHOICES = [(sex.value, sex.name.capitalize()) for sex in Sex]
 

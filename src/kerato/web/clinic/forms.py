@@ -8,8 +8,8 @@ from django.utils import timezone
 
 from kerato.domain.catalogue import MEASURES
 from kerato.domain.eye import Eye
-from kerato.reports.eye.findings import ACUITIES, REFRACTION
 from kerato.web.clinic.fields import (
+    ACUITIES,
     EYE_CHOICES,
     SEX_CHOICES,
     AcuityField,
@@ -22,6 +22,7 @@ from kerato.web.clinic.fields import (
 from kerato.web.records.models import Entry, Treatment
 from kerato.web.records.models.patients import NAME_LENGTH
 
+_REFRACTION = ("sphere_d", "cylinder_d", "refraction_axis_deg")
 _FACTS = {
     "keratoconus": "Diagnosed keratoconus",
     "refraction_from_cone": "Refraction is due to the cone",
@@ -53,7 +54,7 @@ class ExaminationForm(forms.Form):
         for eye in Eye:
             fields = {
                 **{name: AcuityField(label=MEASURES[name].label, scale=scale, required=False) for name in ACUITIES},
-                **{name: measure_field(MEASURES[name], required=False) for name in REFRACTION},
+                **{name: measure_field(MEASURES[name], required=False) for name in _REFRACTION},
                 **{name: YesNoField(label=label) for name, label in _FACTS.items()},
             }
             self.fields.update({f"{eye}-{name}": field for name, field in fields.items()})
@@ -70,7 +71,7 @@ class ExaminationForm(forms.Form):
             Entry(
                 eye=eye,
                 date=self.cleaned_data["date"],
-                measures=self._given(eye, *ACUITIES, *REFRACTION),
+                measures=self._given(eye, *ACUITIES, *_REFRACTION),
                 facts=self._given(eye, *_FACTS),
             )
             for eye in Eye
