@@ -59,6 +59,13 @@ def test_units_do_not_matter(rng):
     assert scaled.standard_errors_ * units == approx(plain.standard_errors_, rel=1e-8)
 
 
+def test_nearly_collinear_columns_are_not_taken_for_separation(rng):
+    for _ in range(100):
+        x, y = simulate(rng, 200, [8, 4])
+        plain, close = (fit_ordinal(design_of(each), y) for each in (x, x @ [[1, 1], [0, 3e-5]]))
+        assert not close.penalised and close.log_likelihood == approx(plain.log_likelihood)
+
+
 def test_a_large_fit_finds_the_true_slopes_with_a_rare_level(rng):
     x, y = simulate(rng, 30_000, [1, -0.5], cuts=[-1, 1, 9])
     model = ProportionalOdds().fit(x, y)

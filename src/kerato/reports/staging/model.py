@@ -139,7 +139,7 @@ def effects_section(study: StagingStudy) -> Section:
         ),
         *(
             Chart(
-                f"effect_{effect.name if effect.name in MEASURES else place}",
+                f"effect_{effect.name if effect.name in (*MEASURES, 'sex') else place}",
                 f"{study.labels[effect.name]}.",
                 figures.effect_plot(effect, levels),
             )

@@ -46,14 +46,15 @@ def minimise(objective: Objective, start: np.ndarray, free: np.ndarray | None = 
     best = Optimum(start.copy(), np.empty(len(start)), np.zeros(len(start), bool))
     running = np.arange(len(start))
     point = objective.at(start)
-    # A trace of curvature keeps the solve alive while a separated fit runs off to infinity.
-    floor = np.eye(start.shape[1]) * (1e-14 * point.log_odds.shape[1])
+    identity = np.eye(start.shape[1])
     for _ in range(_MAX_STEPS):
         gradient, hessian = objective.derivatives(point)
         if free is not None:
             gradient = gradient * free
             hessian = hessian * (free[:, :, None] & free[:, None, :])
-        step = np.linalg.solve(hessian + floor, gradient[:, :, None])[:, :, 0]
+        # A trace of curvature keeps the solve alive while a separated fit runs off to infinity.
+        floor = 1e-14 * hessian.max(axis=(1, 2), keepdims=True, initial=1e-100)
+        step = np.linalg.solve(hessian + floor * identity, gradient[:, :, None])[:, :, 0]
         trial = objective.at(point.parameters - step)
         converged = np.abs(trial.log_odds - point.log_odds).max(axis=1) < _CONVERGED_LOG_ODDS
         point = _descend(objective, point, trial, step)
@@ -70,7 +71,7 @@ def minimise(objective: Objective, start: np.ndarray, free: np.ndarray | None = 
 
 
 def _descend(objective: Objective, point: Point, trial: Point, step: np.ndarray) -> Point:
-    allowed = point.loss * (1 + 1e-12) + 1e-12
+    allowed = point.loss * (1 + 1e-9) + 1e-9  # nearly collinear columns leave this much rounding in a loss
     for halving in range(_MAX_HALVINGS):
         worse = ~(trial.loss <= allowed)
         if not worse.any():
