@@ -125,7 +125,7 @@ def _doubts_about_data(study: StagingStudy) -> list[str]:
 def _weak_calls(study: StagingStudy) -> list[str]:
     held_out, found = study.resampled.whole_procedure, []
     if held_out.diseased_called_healthy.value > _MANY_MISSED:
-        found.append(f"A call of '{study.cohort.levels[0]}' is wrong too often to rule out {study.model.event}.")
+        found.append(f"It misses too many eyes to rule out {study.model.event}.")
     sensitivities = {level: rates.sensitivity.value for level, rates in held_out.by_level.items()}
     if weak := [f"{share:.0%} of '{level}'" for level, share in sensitivities.items() if share < _WEAK_SENSITIVITY]:
         found.append(f"It finds few eyes of some levels: {', '.join(weak)}.")
