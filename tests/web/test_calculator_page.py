@@ -5,7 +5,7 @@ import pytest
 
 from kerato.models.file import load_model, model_text
 from kerato.web.records.adoption import model_file, put_into_use
-from kerato.web.records.models import Exam
+from kerato.web.records.models import Exam, EyeStatus
 from tests.web.helpers import add_history
 from tests.web.pages import text_of
 
@@ -67,11 +67,12 @@ def test_typed_values_get_the_models_probabilities(client, demo_model):
         ({"sex": ""}, "required"),
         ({"age_years": "360"}, "Age runs from"),
         ({"cdva_decimal": "0.3"}, "No score"),
-        ({"measured_on": "pentacam"}, "No score"),
+        ({"measured_on": "orbscan"}, "No score"),
     ],
 )
 def test_a_doubtful_input_gives_no_score(client, demo_model, change, problem):
     add_history("P", [50])
+    EyeStatus.objects.update(device="orbscan")
     response = client.post("/calculator/", EARLY | change)
     assert problem in text_of(response) and "score-line" not in response.text
 

@@ -103,6 +103,16 @@ def test_decisions_on_a_scan_change_the_verdict_and_can_be_undone(chart):
     assert re.search(r"What was shown.* OD Kmax stable.* OD Undetermined.* OD Progressing", chart.read())
 
 
+def test_the_trends_follow_every_change_to_the_record(chart):
+    def trends():
+        return chart.client.get(chart.url + "trends/").text
+
+    before = trends()
+    assert trends() == before
+    chart.send(chart.exam(0) + "decide/", decision="reject")
+    assert trends() != before
+
+
 def test_an_older_scan_is_marked_as_such(chart):
     assert "Not the latest scan" not in chart.read()
     assert re.search(r"Not the latest scan.* Kmax 52\.00 D", chart.read(chart.exam(0)))
@@ -121,14 +131,14 @@ def test_a_new_patient_gets_a_page_a_pdf_and_scans(signed_in, clinician):
     assert name in chart.read() and name in chart.pdf()
     assert "Oak" in chart.send("details/", number="S-1", last_name="Oak")
     assert "at least one file" in chart.send("upload/")
-    assert "not this patient's" in chart.send("upload/", files=uploads(scan_files("S-2")))
+    assert "not this patient's" in chart.send("upload/", exports=uploads(scan_files("S-2")))
 
 
 def test_uploaded_scans_are_drawn_and_compared_within_one_eye(signed_in, clinician):
     chart = Chart(signed_in(clinician), Patient.objects.create(number="S-1", simulated=True))
     files = [*scan_files(date=days_ago(365), stage="early"), *scan_files(), *scan_files(eye=Eye.OS)]
-    assert "Scans added: 3" in chart.send("upload/", files=uploads(files))
-    assert "already holds" in chart.send("upload/", files=uploads(files))
+    assert "Scans added: 3" in chart.send("upload/", exports=uploads(files))
+    assert "already holds" in chart.send("upload/", exports=uploads(files))
     parts = [chart.client.get(url).text for url in re.findall(r'data-load="([^"]+)"', chart.client.get(chart.url).text)]
     right, left, trends, change = parts
     assert "Thickness, right eye" in right and "Thickness, left eye" in left and "data-figure" in left

@@ -23,7 +23,7 @@ def test_a_progressing_eye_stands_in_its_own_column(client, clinician):
         patient = add_history(number, kmax, eye="OS")
         actions.enrol(clinician, patient.pk, patient.version)
     page = text_of(client.get("/"))
-    assert re.search(r"WORSE.* not measured Progressing Kmax 55\.0 D \(\+3\.00, limit 1\.42\)", page)
+    assert re.search(r"WORSE.* not measured Progressing · .* Kmax 55\.0 D \(\+3\.00, limit 1\.42\)", page)
     assert "CALM" not in page and "CALM" in text_of(client.get("/?show=enrolled"))
     assert text_of(client.get("/?show=nonsense&page=x")) == page
 

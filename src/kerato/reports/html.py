@@ -40,6 +40,7 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     environment.filters.update(FILTERS)
     environment.globals.update(version=__version__, wording=wording, stylesheet=_stylesheet)
     return environment

@@ -120,16 +120,6 @@ def further_tables(eyes: Sequence[Measured]) -> list[MeasureTable]:
     return [_table("Measure", part, eyes) for part in (names[:half], names[half:]) if part]
 
 
-def gaps(scan: Assessment) -> list[str]:
-    """Why values are missing: each reason once, with the measures that it denies. Few devices map the epithelium."""
-    measures = scan.measures
-    denied: dict[str, list[str]] = {}
-    for name, reason in scan.missing.items():
-        if measures.get(name) is None and reason.code != "no_epithelium":
-            denied.setdefault(reason.text, []).append(MEASURES[name].label)
-    return [f"{scan.eye}, {'; '.join(labels)}: {reason}" for reason, labels in denied.items()]
-
-
 def _table(title: str, names: Sequence[str], eyes: Sequence[Measured]) -> MeasureTable:
     columns = [_column(scan, names) for scan in eyes]
     rows = [[MEASURES[name].label, *cells] for name, *cells in zip(names, *columns, strict=True)]

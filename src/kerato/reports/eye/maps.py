@@ -103,7 +103,7 @@ def _bands(grid: Grid, scale: Scale) -> Iterator[tuple[str, str]]:
     axis = MAP_AXIS_MM * _UNITS_PER_MM
     contours = contour_generator(axis, -axis, grid, fill_type=FillType.ChunkCombinedOffset)
     for colour, (low, high) in zip(scale.colours, pairwise([-np.inf, *scale.edges, np.inf]), strict=True):
-        (points,), (offsets,) = contours.filled(low, high)
+        (points,), (offsets,) = contours.filled(low, high)[:2]
         if points is not None and offsets is not None:
             flat = np.rint(points).astype(int).ravel().tolist()
             rings = (" ".join(map(str, flat[2 * start : 2 * end])) for start, end in pairwise(offsets.tolist()))

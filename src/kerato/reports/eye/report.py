@@ -85,7 +85,6 @@ def html_report(scans: Sequence[Assessment]) -> str:
         "eye/report.html",
         simulated=any(scan.simulated for scan in scans),
         sittings=sittings(scans),
-        both_eyes=list(Eye),
         words=words,
         drawings_html=drawings_html,
         score_html=score_html,

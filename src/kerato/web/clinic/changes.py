@@ -120,7 +120,7 @@ def upload_scan(request: HttpRequest, pk: UUID) -> HttpResponse:
     def save(form: UploadForm) -> str:
         given = form.cleaned_data
         eye = Eye(given["eye"]) if given["eye"] else None
-        added = upload_for_patient(user_of(request), pk, given["files"], eye=eye, date=given["date"])
+        added = upload_for_patient(user_of(request), pk, given["exports"], eye=eye, date=given["date"])
         return f"Scans added: {added}." if added else "Nothing was added: the record already holds these scans."
 
     return _form_page(request, pk, "Add a scan", UploadForm, save)

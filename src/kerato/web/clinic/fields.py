@@ -22,7 +22,7 @@ class NumberField(forms.FloatField):
 
     widget = forms.TextInput(attrs={"autocomplete": "off"})
 
-    def to_python(self, value: Any) -> float | None:
+    def to_python(self, value: Any) -> Any:
         return super().to_python(value and value.replace(",", ".").replace("−", "-"))
 
 

@@ -110,7 +110,7 @@ class NextVisitForm(forms.Form):
 
 
 class UploadForm(forms.Form):
-    files = FilesField(label="Export files", help_text="For a Pentacam, the ELE file, with CUR and PAC if any.")
+    exports = FilesField(label="Export files", help_text="For a Pentacam, the ELE file, with CUR and PAC if any.")
     eye = forms.ChoiceField(
         required=False, choices=[("", "As the file says"), *EYE_CHOICES], help_text="Sirius files name no eye."
     )

@@ -1,12 +1,15 @@
 """The patient page. It answers from stored values at once, and the browser then fetches each drawing."""
 
+import hashlib
+from functools import partial
 from uuid import UUID
 
+from django.core.cache import cache
 from django.http import FileResponse, Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils import timezone
 
-from kerato.geometry import Cornea
+from kerato.geometry import Cornea, rebuild
 from kerato.reports.eye import findings
 from kerato.reports.eye.drawings import differences_html, drawings_html
 from kerato.reports.follow_up.trends import trend_picture
@@ -16,8 +19,10 @@ from kerato.web.clinic.panels import eye_panels
 from kerato.web.clinic.printout import printout
 from kerato.web.pages import download
 from kerato.web.records.record import ExamRecord, PatientRecord, open_record
+from kerato.web.records.scans import scan_of
 
 _SHOWN_LISTED = 20
+_TRENDS_KEPT_SECONDS = 3600
 
 
 @allow(CLINICAL)
@@ -43,7 +48,7 @@ def patient_page(request: HttpRequest, pk: UUID, exam: UUID | None = None) -> Ht
 def drawings(request: HttpRequest, pk: UUID, exam: UUID) -> HttpResponse:
     record = open_record(user_of(request), pk, "figure")
     scan = find_exam(record, exam)
-    return HttpResponse(drawings_html(_cornea(record, scan), scan.visit.eye, scan.visit.measures))
+    return HttpResponse(drawings_html(_cornea(scan), scan.visit.eye, scan.visit.measures))
 
 
 @allow(CLINICAL)
@@ -52,7 +57,7 @@ def differences(request: HttpRequest, pk: UUID, exam: UUID, earlier: UUID) -> Ht
     before, after = find_exam(record, earlier), find_exam(record, exam)
     if (before.visit.eye, before.visit.device) != (after.visit.eye, after.visit.device):
         raise Http404("Only scans of one eye on one device are compared.")
-    corneas = _cornea(record, before), _cornea(record, after)
+    corneas = _cornea(before), _cornea(after)
     return HttpResponse(differences_html(*corneas, after.visit.eye, after.visit.measures))
 
 
@@ -61,7 +66,10 @@ def trends(request: HttpRequest, pk: UUID) -> HttpResponse:
     record = open_record(user_of(request), pk, "figure")
     if record.follow_up is None:
         raise Http404("The patient has no visits.")
-    return render(request, "clinic/trends.html", {"picture": trend_picture(record.follow_up)})
+    # The slowest drawing. Its key is all that it is drawn from, so it cannot be out of date.
+    key = hashlib.sha256(repr(record.follow_up).encode()).hexdigest()
+    picture = cache.get_or_set(key, partial(trend_picture, record.follow_up), _TRENDS_KEPT_SECONDS)
+    return render(request, "clinic/trends.html", {"picture": picture})
 
 
 @allow(CLINICAL)
@@ -78,7 +86,7 @@ def find_exam(record: PatientRecord, key: UUID) -> ExamRecord:
     return found
 
 
-def _cornea(record: PatientRecord, exam: ExamRecord) -> Cornea:
-    if not exam.has_maps or (cornea := record.assessment(exam).cornea) is None:
+def _cornea(exam: ExamRecord) -> Cornea:
+    if not exam.has_maps:
         raise Http404("This examination has no maps.")
-    return cornea
+    return rebuild(scan_of(exam.exam))

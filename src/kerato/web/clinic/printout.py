@@ -8,7 +8,7 @@ from kerato.reports.follow_up import report as follow_up_report
 from kerato.reports.pdf import render_pdf
 from kerato.reports.wording import day
 from kerato.web.clinic.panels import eye_panels
-from kerato.web.records.models import Patient
+from kerato.web.records.models import Following, Patient
 from kerato.web.records.record import ExamRecord, PatientRecord
 
 
@@ -44,7 +44,7 @@ def printout(record: PatientRecord, printed_by: str, today: datetime.date) -> by
 
 def _next_visit(patient: Patient) -> str:
     if not patient.enrolled:
-        return patient.get_following_display()
+        return Following(patient.following).label
     marks = [word for word, holds in [("set by a clinician", patient.date_set), ("overdue", patient.overdue)] if holds]
     return ", ".join([day(patient.due), *marks])
 

@@ -11,6 +11,10 @@
   text(size: 11pt, facts(found.headlines.map(line => line.slice(0, 2))))
   parbreak()
   facts(found.grades)
+}
+
+#let remarks(scan) = {
+  let found = scan.findings
   set text(size: 8pt)
   notes(scan.scores)
   text(fill: tones.watch.ink, notes(found.warnings))
@@ -38,6 +42,7 @@
       ..scans.map(scan => heading(scan.findings.heading)),
       ..scans.map(screening),
       ..scans.map(figures),
+      ..scans.map(remarks),
       ..scans.map(maps),
       ..sitting.tables.map(measures),
     )
@@ -45,6 +50,7 @@
     let scan = scans.first()
     heading(scan.findings.heading)
     halves(screening(scan), figures(scan))
+    remarks(scan)
     align(center, block(width: 134mm, maps(scan)))
     halves(..sitting.tables.map(measures))
     heading(sitting.absent)
