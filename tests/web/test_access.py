@@ -18,7 +18,7 @@ PUBLIC = {"/login/", "/health"}
 # Stated here by address, apart from the views' own marks. Whatever is not listed is closed to the role.
 RESEARCHER = r"/(|logout/|password/|calculator/|studies/(|new/.*|in-use/|KEY/(|again/|decide/|report/|files/)))"
 ADMINISTRATOR_ONLY = r"/(administration/.*|studies/(KEY/adopt/|in-use/.+))"
-DESCRIPTION = {"/api/docs", "/api/openapi.json"}
+DESCRIPTION = {"/api/openapi.json"}
 KEY = str(uuid.uuid4())
 
 urlpatterns = [*real_patterns, path("forgotten/", lambda request: HttpResponse("no roles named"))]

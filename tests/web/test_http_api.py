@@ -11,7 +11,7 @@ from kerato.domain.scan import ScanFile
 from kerato.models.file import load_model, model_text
 from kerato.web.accounts.tokens import issue_token
 from kerato.web.records.adoption import model_file, put_into_use
-from kerato.web.records.models import AuditEvent, Token
+from kerato.web.records.models import AuditEvent, Exam, Token
 from tests.web.helpers import BORN, TODAY, add_history, scan_files, uploads
 
 EARLY = {"age_years": 36, "cdva_decimal": 0.9, "q_front_8mm": -0.48, "thinnest_deviation_back_mm": 0.9}
@@ -46,8 +46,8 @@ def test_a_scan_without_an_identity_waits_unless_the_sender_gives_one(api):
     [waiting] = api.post("/api/scans", {"files": uploads(scan_files(device=SIRIUS))}).json()
     assert (waiting["state"], waiting["analysis"]) == ("inbox", None) and "no patient id" in waiting["waiting_because"]
     told = {"patient": "A", "birth_date": BORN, "eye": "OD", "date": TODAY}
-    [filed] = api.post("/api/scans", {"files": uploads(scan_files(device=SIRIUS, stage="early")), **told}).json()
-    assert filed["analysis"]["patient"] == "A"
+    [filed] = api.post("/api/scans", {"files": uploads(scan_files(device=SIRIUS)), **told}).json()
+    assert filed["analysis"]["patient"] == "A" and Exam.objects.count() == 1
 
 
 def test_a_file_that_is_no_scan_is_named(api):
@@ -101,8 +101,7 @@ def test_a_token_is_shown_once_and_ends_when_revoked(signed_in, administrator, c
     assert api.get("/api/models").status_code == 401
 
 
-def test_the_description_is_served_from_this_host_alone(api, signed_in, researcher):
+def test_the_description_is_read_with_a_token_or_in_a_browser(api, signed_in, researcher):
     described = api.get("/api/openapi.json").json()
     assert {"/api/scans", "/api/score", "/api/patients/{patient_key}/follow-up/{eye}"} <= set(described["paths"])
-    page = signed_in(researcher).get("/api/docs").content.decode()
-    assert "swagger-ui" in page and "://" not in page
+    assert signed_in(researcher).get("/api/openapi.json").json() == described

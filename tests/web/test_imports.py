@@ -138,6 +138,7 @@ def test_bad_rows_are_named_and_their_treatment_is_kept(preview, decide, clinici
         (f",{BORN}", "no patient id"),
         ("A,", "no date of birth"),
         ("A,1991-05-17", "another date of birth"),
+        (f"a,{BORN}", "another spelling"),
     ],
 )
 def test_only_id_and_birth_date_together_join_a_patient(db, row, why):
@@ -149,8 +150,18 @@ def test_only_id_and_birth_date_together_join_a_patient(db, row, why):
 
 def test_rows_without_birth_dates_join_by_id_only_when_a_person_says_so(db):
     add_history("A", [50])
-    import_now(f"patient,eye,date,device,kmax_d\nA,OS,{TODAY},pentacam,52\n", by_id_alone=True)
-    assert Patient.objects.get().os.kmax_d == 52
+    table = f"patient,eye,date,device,kmax_d\nA,OS,{TODAY},pentacam,52\n"
+    assert [batches.tally(import_now(table))["inbox"] for _ in range(2)] == [1, 0]
+    import_now(table, by_id_alone=True)
+    assert Patient.objects.get().os.kmax_d == 52 and not Exam.objects.in_inbox().exists()
+
+
+def test_importing_again_does_not_undo_a_persons_correction(clinician):
+    import_now(table := f"{HEADER}A,{BORN},OD,{TODAY},pentacam,52\n")
+    patient = Patient.objects.get()
+    actions.unassign_exam(clinician, patient.pk, patient.version, Exam.objects.get().pk)
+    import_now(table)
+    assert Exam.objects.get().state == "inbox"
 
 
 def test_a_simulated_scan_never_enters_a_real_record(clinician):

@@ -84,11 +84,20 @@ def test_studies_on_the_records_change_the_worklist_and_name_nobody(signed_in, a
 
 def test_a_validation_extends_a_model_to_another_device(signed_in, administrator, run_jobs):
     client = signed_in(administrator)
-    eyes = staging_cohort(60, seed=3, device="ms39")
-    study = start(client, "validation", eyes, device="ms39", model="builtin:emklas-demo", outcome="grade", seed=0)
+    eyes = staging_cohort(60, seed=3, device="galilei")
+    study = start(
+        client,
+        "validation",
+        eyes,
+        device="other",
+        device_name="Galilei",
+        model="builtin:emklas-demo",
+        outcome="grade",
+        seed=0,
+    )
     run_jobs()
     client.post(reverse("study-adopt", args=[finished(study).pk]))
-    assert models_in_use()[0].card.devices == ("sirius", "ms39")
+    assert models_in_use()[0].card.devices[-1] == "galilei"
 
 
 def test_a_cancelled_study_stores_nothing(signed_in, clinician, researcher, run_jobs, monkeypatch, settings):

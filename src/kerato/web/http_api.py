@@ -8,7 +8,7 @@ from uuid import UUID
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404
 from django.urls import URLPattern
-from ninja import File, Form, NinjaAPI, Schema, Swagger, UploadedFile
+from ninja import File, Form, NinjaAPI, Schema, UploadedFile
 from ninja.errors import HttpError
 from ninja.security import HttpBearer
 from pydantic import ConfigDict, Field
@@ -103,7 +103,7 @@ api = NinjaAPI(
     version=__version__,
     description="A refusal has a 4xx status and says why in `detail`. Kerato is not a certified medical device.",
     auth=Bearer(),
-    docs=Swagger(settings={"validatorUrl": None}),  # or Swagger would send the description to its makers' validator
+    docs_url=None,
     urls_namespace="api",
 )
 
@@ -184,7 +184,7 @@ def guarded_urls() -> tuple[list[Any], str, str]:
     patterns, application, namespace = api.urls
     for pattern in patterns:
         assert isinstance(pattern, URLPattern)
-        described = pattern.name in ("openapi-json", "openapi-view")
+        described = pattern.name == "openapi-json"
         roles = EVERYONE if described or pattern.name in ("models", "score") else CLINICAL
         allow(roles, by_token=True, by_session=described)(pattern.callback)
     return patterns, application, namespace

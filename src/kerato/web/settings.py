@@ -44,7 +44,6 @@ def _application(site: Site) -> dict[str, Any]:
             "django.contrib.staticfiles",
             "axes",
             "django_tasks_db",
-            "ninja",
             "kerato.web.records",
         ],
         "MIDDLEWARE": [
@@ -65,7 +64,6 @@ def _application(site: Site) -> dict[str, Any]:
             {
                 "BACKEND": "django.template.backends.django.DjangoTemplates",
                 "DIRS": [_HERE / "templates"],
-                "APP_DIRS": True,
                 "OPTIONS": {
                     "builtins": ["kerato.web.clinic.filters"],
                     "context_processors": [
@@ -90,8 +88,6 @@ def _application(site: Site) -> dict[str, Any]:
         "DATA_UPLOAD_MAX_NUMBER_FIELDS": 5000,  # a preview has a choice for each column of a wide table
         "TIME_ZONE": "UTC",
         "USE_I18N": False,
-        "DATE_FORMAT": "j M Y",
-        "DATETIME_FORMAT": "j M Y, H:i",
         "LOGGING": {
             "version": 1,
             "disable_existing_loggers": False,
@@ -161,7 +157,10 @@ def _database(site: Site) -> Any:
         }
     if find_spec("psycopg") is None:
         raise KeratoError("PostgreSQL needs its driver. Install Kerato with its extra: kerato[postgres].")
-    return dj_database_url.parse(site.database_url, conn_max_age=300, conn_health_checks=True)
+    try:
+        return dj_database_url.parse(site.database_url, conn_max_age=300, conn_health_checks=True)
+    except ValueError:
+        raise KeratoError("The database URL cannot be read. Percent-encode the signs in its password.") from None
 
 
 class DiscreetFormatter(logging.Formatter):

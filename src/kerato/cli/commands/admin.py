@@ -34,6 +34,7 @@ def add_user(
     """Add an account, and print a random password that must be changed at the first sign-in."""
     from kerato.web.server.admin import add_user as run
 
+    _tell_if_new(data)
     given = sys.stdin.readline().rstrip("\r\n") if password_stdin else None
     password = run(username, role=role.value, full_name=full_name, password=given, data=data, database_url=database_url)
     say(f"Added {username}, {role}.")
@@ -65,6 +66,7 @@ def import_files(
     """Import into the clinic's records, without a preview. The Import page can undo it."""
     from kerato.web.server.admin import import_files as run
 
+    _tell_if_new(data)
     with progress_bar("Importing") as progress:
         answers = {"device": device, "by_id_alone": by_id_alone, "enrol": enrol}
         done = run(
@@ -106,3 +108,8 @@ def restore(
 
     kept = run(file, data=data, database_url=database_url, force=force)
     say(f"Restored {file}." + (f" What it replaced is in {kept}" if kept else ""))
+
+
+def _tell_if_new(data: Path | None) -> None:
+    if data and not data.exists():
+        say(f"{data} does not exist, so a new clinic is started there.")

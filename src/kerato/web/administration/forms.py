@@ -29,7 +29,9 @@ class UserForm(forms.Form):
 
 class TokenForm(forms.Form):
     name = forms.CharField(label="What it is for", max_length=80)
-    user = forms.ModelChoiceField(User.objects.filter(is_active=True).order_by("username"), label="Acts as")
+    user = forms.ModelChoiceField(
+        User.objects.filter(is_active=True).order_by("username"), label="Acts as", empty_label="Choose…"
+    )
 
 
 class SettingsForm(forms.Form):

@@ -7,7 +7,6 @@ from axes.utils import reset
 from django.contrib.auth.hashers import make_password
 from django.db import transaction
 
-from kerato.domain.device import PENTACAM
 from kerato.models.file import load_model, model_text
 from kerato.web.accounts.users import random_password
 from kerato.web.records.adoption import model_file, put_into_use
@@ -35,18 +34,8 @@ def fill(clinician: User, *, registry: bool = True) -> None:
     from kerato.web.demo.stories import tell_stories
 
     today = datetime.date.today()
-    _adopt_models()
+    for name in ("progression-demo", "emklas-demo"):
+        put_into_use(None, model_file(model_text(load_model(name)).encode(), name))
     tell_stories(clinician, today)
     if registry:
         import_registry(clinician, today, np.random.default_rng(7))
-
-
-def _adopt_models() -> None:
-    from kerato.simulate.staging_cohort import staging_cohort
-    from kerato.studies.validation import validate_source
-
-    # The staging model is from a simulated Sirius. Like any model, it scores another device only after a validation.
-    eyes = staging_cohort(patients=90, seed=7, device=PENTACAM)
-    staging = validate_source(load_model("emklas-demo"), eyes, None, outcome="grade", device=PENTACAM).model
-    for model in (load_model("progression-demo"), staging):
-        put_into_use(None, model_file(model_text(model).encode(), model.name))

@@ -13,8 +13,9 @@ from kerato.domain.scan import ScanFile
 from kerato.readers.scans import group_exams, read_exam
 from kerato.readers.tables.clinical import ClinicalRecord
 from kerato.web.imports.exams import scan_exam
-from kerato.web.imports.filing import Outcome, file_exams, misfit
+from kerato.web.imports.filing import Outcome, file_exams, is_incomplete, misfit, stored_exams
 from kerato.web.imports.unpacking import unpack
+from kerato.web.imports.work import drop_unused_files
 from kerato.web.records.actions import changing
 from kerato.web.records.audit import audit
 from kerato.web.records.models import ClinicSettings, Exam, Import, Job, Patient, StoredFile, User
@@ -34,7 +35,7 @@ def upload_for_patient(
         with changing(pk, None) as patient:
             for exam, _ in scans:
                 _check_is_theirs(exam, patient)
-            stored = _stored(exam for exam, _ in scans)
+            stored = stored_exams(exam for exam, _ in scans)
             if any(exam.patient_id not in (None, patient.pk) for exam in stored.values()):
                 raise KeratoError("This scan is in another patient's record. Send it to the inbox from there first.")
             if new := _new(scans, stored):
@@ -54,12 +55,13 @@ def upload_for_patient(
 def store_scans(user: User | None, title: str, scans: Sequence[Read]) -> list[tuple[Exam, bool]]:
     """File scans by the usual rule. Returns each one as stored, and whether it is new."""
     ClinicSettings.lock()
-    known = _stored(exam for exam, _ in scans)
-    if new := _new(scans, known):
+    known = stored_exams(exam for exam, _ in scans)
+    if new := _new(scans, {key: exam for key, exam in known.items() if not is_incomplete(exam)}):
         batch = _store(user, title, new)
         batch.result = {"filed": file_exams(batch, [exam for exam, _ in new])}
         batch.save()
-    stored = _stored(exam for exam, _ in scans)
+        drop_unused_files(batch)
+    stored = stored_exams(exam for exam, _ in scans)
     return [(stored[exam.fingerprint], exam.fingerprint not in known) for exam, _ in scans]
 
 
@@ -95,11 +97,6 @@ def _check_is_theirs(exam: Exam, patient: Patient) -> None:
         )
     if problem := misfit(exam, patient):
         raise KeratoError(located(problem, file=exam.source))
-
-
-def _stored(exams: Iterable[Exam]) -> dict[str, Exam]:
-    found = Exam.objects.filter(fingerprint__in=[exam.fingerprint for exam in exams])
-    return {exam.fingerprint: exam for exam in found if exam.state != Exam.State.PREVIEW}
 
 
 def _new(scans: Sequence[Read], stored: dict[str, Exam]) -> list[Read]:

@@ -1,12 +1,16 @@
 """Which patient an exam belongs to. Only an id together with a birth date decides; anything less waits for a person."""
 
+import datetime
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from enum import StrEnum
 
+from kerato.domain.words import compact
 from kerato.web.records.audit import audit
 from kerato.web.records.models import ClinicSettings, Exam, Import, Patient
 from kerato.web.records.status import refresh
+
+_LACKS = "The file has no"
 
 
 class Outcome(StrEnum):
@@ -22,15 +26,18 @@ class Matcher:
     def __init__(self, batch: Import) -> None:
         self._by_id_alone = bool(batch.options.get("by_id_alone"))
         self._seen: set[str] = set()
+        self._incomplete: set[str] = set()
         self._patients: dict[str, Patient] = {}
+        self._spellings: set[tuple[str, datetime.date | None]] = set()
 
     def decide(self, exams: Sequence[Exam], patients: Sequence[Patient]) -> list[tuple[Outcome, Patient | None]]:
         """`patients` are the stored ones that have these exams' ids."""
-        stored = Exam.objects.filter(fingerprint__in=[exam.fingerprint for exam in exams])
-        self._seen.update(
-            key for key, state in stored.values_list("fingerprint", "state") if state != Exam.State.PREVIEW
-        )
+        for key, exam in stored_exams(exams).items():
+            (self._incomplete if is_incomplete(exam) else self._seen).add(key)
         self._patients.update({patient.number: patient for patient in patients})
+        born = {exam.birth_date for exam in exams if exam.birth_date and exam.number not in self._patients}
+        alike = Patient.objects.filter(birth_date__in=born).values_list("number", "birth_date")
+        self._spellings.update((compact(number), birth_date) for number, birth_date in alike)
         return list(map(self._decide, exams))
 
     def _decide(self, exam: Exam) -> tuple[Outcome, Patient | None]:
@@ -38,22 +45,39 @@ class Matcher:
             return Outcome.KNOWN, None
         self._seen.add(exam.fingerprint)
         patient = self._patients.get(exam.number)
-        exam.waiting_because = self._doubt(exam, patient)
-        if exam.waiting_because:
+        if doubt := self._doubt(exam, patient):
+            if exam.fingerprint in self._incomplete:
+                return Outcome.KNOWN, None
+            exam.waiting_because = doubt
             return Outcome.INBOX, None
         if patient:
             return Outcome.JOINS, patient
         self._patients[exam.number] = patient_from(exam)
+        self._spellings.add((compact(exam.number), exam.birth_date))
         return Outcome.NEW_PATIENT, self._patients[exam.number]
 
     def _doubt(self, exam: Exam, patient: Patient | None) -> str:
         needs_birth_date = exam.has_maps or not self._by_id_alone
         stated = {"patient id": exam.number, "date of birth": exam.birth_date or not needs_birth_date}
         if blank := [name for name, value in {**stated, "eye": exam.eye, "exam date": exam.date}.items() if not value]:
-            return f"The file has no {', no '.join(blank)}."
+            return f"{_LACKS} {', no '.join(blank)}."
         if patient and exam.birth_date and patient.birth_date != exam.birth_date:
             return f"The patient with this id has {'another' if patient.birth_date else 'no'} date of birth."
+        # A second record of one person would split the series, and so could hide progression.
+        if not patient and exam.birth_date and (compact(exam.number), exam.birth_date) in self._spellings:
+            return "A patient born that day has this id in another spelling."
         return misfit(exam, patient or patient_from(exam))
+
+
+def stored_exams(exams: Iterable[Exam]) -> dict[str, Exam]:
+    """Those that were imported before, by fingerprint."""
+    found = Exam.objects.filter(fingerprint__in=[exam.fingerprint for exam in exams]).exclude(state=Exam.State.PREVIEW)
+    return {exam.fingerprint: exam for exam in found}
+
+
+def is_incomplete(exam: Exam) -> bool:
+    """It waits only for facts, so an import that brings them takes its place."""
+    return exam.state == Exam.State.INBOX and exam.waiting_because.startswith(_LACKS)
 
 
 def misfit(exam: Exam, patient: Patient) -> str:
@@ -85,6 +109,9 @@ def file_exams(batch: Import, exams: Sequence[Exam]) -> Counter[str]:
         else:
             known.append(exam.pk)
     Exam.objects.filter(pk__in=known).delete()
+    Exam.objects.in_inbox().filter(
+        fingerprint__in=[x.fingerprint for theirs in owned.values() for x in theirs]
+    ).delete()
     for reason, keys in waiting.items():
         Exam.objects.filter(pk__in=keys).update(state=Exam.State.INBOX, waiting_because=reason)
     for patient, theirs in owned.items():

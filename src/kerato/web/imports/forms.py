@@ -11,7 +11,11 @@ from kerato.web.answers import AnswersForm
 from kerato.web.clinic.fields import EYE_CHOICES, DayField
 from kerato.web.records.models import Import
 
-MEANINGS = {IGNORE: "Do not read it", **{name: entry.label for name, entry in {**FIELDS, **MEASURES}.items()}}
+MEANINGS = {
+    IGNORE: "Do not read it",
+    **{name: field.label for name, field in FIELDS.items()},
+    **{name: measure.label for name, measure in MEASURES.items()},
+}
 _COLUMN = "column:"
 
 

@@ -84,7 +84,7 @@ def _act(request: HttpRequest, details: DetailsForm, facts: MissingFactsForm) ->
     if facts.fields and len(keys) > 1:
         raise KeratoError("A scan whose file holds no eye or date is assigned on its own.")
     eye = facts.cleaned_data.get("eye")
-    given = {"eye": Eye(eye) if eye else None, "date": facts.cleaned_data.get("date")}
+    given: dict[str, Any] = {"eye": Eye(eye) if eye else None, "date": facts.cleaned_data.get("date")}
     if "new" in posted:
         pk = inbox.assign_to_new(user, keys, details.cleaned_data, **given).pk
     else:

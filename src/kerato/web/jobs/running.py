@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 from django.db import transaction
 from django.db.models import QuerySet
-from django_tasks import task
+from django_tasks import TaskResultStatus, task
 from django_tasks_db.models import DBTaskResult
 
 from kerato.domain.errors import KeratoError
@@ -94,7 +94,7 @@ def requeue_interrupted() -> None:
 
 def fail_interrupted(queue: str) -> None:
     """After a worker died. Its job is not run again unasked, since it may be what killed the worker."""
-    tasks = DBTaskResult.objects.running().filter(queue_name=queue)
+    tasks = DBTaskResult.objects.filter(status=TaskResultStatus.RUNNING, queue_name=queue)
     keys = [each.args_kwargs["args"][0] for each in tasks]
     text = "Its worker stopped, perhaps for lack of memory."
     Job.objects.filter(pk__in=keys, state__in=_UNFINISHED).update(state=Job.State.FAILED, error=text)

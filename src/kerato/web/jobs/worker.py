@@ -42,7 +42,7 @@ def _chores() -> None:
             if time.monotonic() > tidy_at:
                 tidy_at = time.monotonic() + _TIDY_SECONDS
                 SessionStore.clear_expired()
-                DBTaskResult.objects.finished().delete()
+                DBTaskResult.objects.filter(finished_at__isnull=False).delete()
                 drop_old_previews()
         except Exception:
             logger.exception("Background work failed, and will be tried again")

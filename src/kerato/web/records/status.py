@@ -77,16 +77,15 @@ def _work_out(patient: Patient, sittings: list[Sitting], rules: Rules) -> list[E
         eye.eye in signs or eye.visits[-1].clinical.keratoconus or eye in alerts for eye in recent
     )
     patient.last_visit = max((eye.last_visit for eye in eyes), default=None)
-    if patient.date_set and any(_scanned(eye) > patient.date_set_on for eye in eyes if eye.latest):
+    if (set_on := patient.date_set_on) and any(_scanned(eye) > set_on for eye in eyes if eye.latest):
         patient.date_set = None
     by_rule = follow_up.next_visit if follow_up else None
     patient.due = (patient.date_set or by_rule) if patient.enrolled else None
     patient.place = place_of(patient.alert, patient.due)
     patient.search_text = patient.words()
 
-    turning = [
-        date for eye in eyes for date in (_recent_until(eye), *(each.date for each in (*eye.visits, *eye.treatments)))
-    ]
+    turning = [*map(_recent_until, eyes), *(visit.date for eye in eyes for visit in eye.visits)]
+    turning += [treatment.date for eye in eyes for treatment in eye.treatments]
     patient.recheck_on = min((date for date in turning if date > today), default=None)
     return statuses
 

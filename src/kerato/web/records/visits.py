@@ -47,7 +47,7 @@ def _of_eye(patient: Patient, exams: list[Exam], entries: list[Entry]) -> list[S
     if not exams:
         return []
     groups = _grouped(exams)
-    days = sorted({group[0].date for group in groups})
+    days = sorted({group[0].day for group in groups})
     entered: dict[datetime.date, list[Entry]] = defaultdict(list)
     for entry in entries:
         nearest = min(days, key=lambda day: abs(day - entry.date))
@@ -60,7 +60,7 @@ def _of_eye(patient: Patient, exams: list[Exam], entries: list[Entry]) -> list[S
     sittings: list[Sitting] = []
     standing: dict[str, Any] = {}
     for day in sorted({*days, *entered}):
-        scanned = [group for group in groups if group[0].date == day]
+        scanned = [group for group in groups if group[0].day == day]
         measures = _merged(entry.measures for entry in entered[day])
         facts = _merged([*(x.clinical for group in scanned for x in group[::-1]), *(x.facts for x in entered[day])])
         standing |= {name: facts[name] for name in _STANDING if name in facts}
@@ -83,7 +83,7 @@ def _grouped(exams: list[Exam]) -> list[tuple[Exam, ...]]:
     exams = sorted(exams, key=lambda exam: (exam.has_maps, exam.time is not None, exam.created), reverse=True)
     days: dict[tuple[datetime.date, str], list[list[Exam]]] = defaultdict(list)
     for exam in exams:
-        groups = days[exam.date, exam.device]
+        groups = days[exam.day, exam.device]
         if exam.time is None:
             same = sorted(groups, key=lambda group: group[0].time or datetime.time.min)
         else:
@@ -135,7 +135,7 @@ def _visit(patient: Patient, group: tuple[Exam, ...], entered: dict[str, float],
         source=str(lead.pk),
         patient=patient.number,
         eye=Eye(lead.eye),
-        date=lead.date,
+        date=lead.day,
         device=Device(lead.device),
         measures=measures,
         computed=frozenset(name for exam in group for name in exam.computed if owners.get(name) is exam),

@@ -1,7 +1,6 @@
 """Where the server listens. Anything but loopback needs TLS or a declared proxy."""
 
 import ipaddress
-import os
 import socket
 import ssl
 from collections.abc import Sequence
@@ -41,7 +40,9 @@ class Address:
                 (str(ip), self.port), family=socket.AF_INET6 if ip.version == 6 else socket.AF_INET
             ).close()
         except OSError as error:
-            problem = f"Port {self.port} on {ip} cannot be used: {os.strerror(error.errno or 0)}"
+            problem = (
+                f"Port {self.port} on {ip} cannot be used: {str(error.strerror).partition(' (while')[0].rstrip('.')}"
+            )
             raise KeratoError(f"{problem}. Stop what has it, or give another --port.") from None
         return replace(self, host=str(ip), proxy=self.proxy and self.proxy.rstrip("/").casefold())
 

@@ -84,7 +84,10 @@ def import_files(
             raise KeratoError(batch.error)
         counts, tables = tally(batch), batch.result["tables"]
         return Imported(
-            *(counts[name] for name in ("filed", "new_patient", "inbox", "known")),
+            to_records=counts["filed"],
+            new_patients=counts["new_patient"],
+            to_inbox=counts["inbox"],
+            already_imported=counts["known"],
             failures=[failure["text"] for failure in batch.result["failures"]],
             remarks=[line for table in tables for line in (table["summary"], *table["remarks"]) if line],
         )

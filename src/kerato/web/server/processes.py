@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import signal
+import socket
 import threading
 import time
 from collections.abc import Callable
@@ -44,27 +45,31 @@ def run_server(site: Site, address: Address, on_ready: Callable[[], None]) -> No
         workers_kill_timeout=3,
     )
     stopping = threading.Event()
-    for queue in QUEUES:
-        threading.Thread(target=_keep_working, args=(site, queue, stopping), daemon=True).start()
-    threading.Thread(target=_when_listening, args=(address, on_ready), daemon=True).start()
+    keepers = [threading.Thread(target=_keep_working, args=(site, queue, stopping), daemon=True) for queue in QUEUES]
+    for thread in (*keepers, threading.Thread(target=_when_listening, args=(address, on_ready), daemon=True)):
+        thread.start()
     try:
         server.serve(target_loader=partial(_pages, site), wrap_loader=False)
     finally:
         stopping.set()
         # Jobs are made to survive a kill, so there is nothing to wait for.
-        for worker in multiprocessing.active_children():
-            with suppress(psutil.Error):
-                _kill_tree(psutil.Process(worker.pid))
+        while any(keeper.is_alive() for keeper in keepers):
+            for worker in multiprocessing.active_children():
+                with suppress(psutil.Error):
+                    _kill_tree(psutil.Process(worker.pid))
+            time.sleep(0.05)
 
 
 def _when_listening(address: Address, on_ready: Callable[[], None]) -> None:
     """Granian's workers open the port themselves, once they have loaded the application."""
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address.host, address.host)
     while True:
-        for child in psutil.Process().children():
-            with suppress(psutil.Error):
-                if any(each.laddr.port == address.port for each in child.net_connections("tcp")):
-                    return on_ready()
-        time.sleep(0.1)
+        try:
+            socket.create_connection((host, address.port), timeout=1).close()
+        except OSError:
+            time.sleep(0.1)
+        else:
+            return on_ready()
 
 
 def _keep_working(site: Site, queue: str, stopping: threading.Event) -> None:
@@ -85,7 +90,6 @@ def _pages(site: Site) -> Any:
 
 
 def _jobs(site: Site, queue: str) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches every process, and is the parent's to act on
     _begin(site)
     from kerato.web.jobs.worker import work
 
@@ -93,6 +97,7 @@ def _jobs(site: Site, queue: str) -> None:
 
 
 def _begin(site: Site) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches every process, and is the parent's to act on
     threading.Thread(target=_end_with_parent, daemon=True).start()
     configure(site)
 

@@ -1,5 +1,6 @@
 """`kerato serve` and `kerato demo`. What touches the records is imported only once Django is configured."""
 
+import os
 import shutil
 import webbrowser
 from collections.abc import Callable, Iterator
@@ -53,6 +54,7 @@ def demo(data: Path | None, address: Address, *, browser: bool, say: Say) -> Non
 
 @contextmanager
 def opened(site: Site) -> Iterator[None]:
+    os.umask(0o077)
     configure(site)
     try:
         yield

@@ -22,7 +22,7 @@ def visible_studies(user: User) -> QuerySet[Study]:
 @transaction.atomic
 def start_study(user: User, kind: str, options: dict[str, Any], table: ScanFile | None = None) -> Study:
     """Without a table, the study is on the clinic's records."""
-    title = ", ".join(filter(None, [Study.Kind(kind).label, device_label(options.get("device", ""))]))
+    title = ", ".join(filter(None, [str(Study.Kind(kind).label), device_label(options.get("device", ""))]))
     study = Study.objects.create(user=user, kind=kind, title=title, options=options, on_records=table is None)
     if table:
         StoredFile.of(study, table.name, table.content).save(force_insert=True)

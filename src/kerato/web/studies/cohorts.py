@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
+import pandas as pd
 from django.conf import settings
 
 from kerato.clinical.grades import grade
@@ -30,24 +31,24 @@ Row = dict[str, Any]
 
 def visits_table(device: str | None = None, progress: Progress = no_progress) -> bytes:
     """One row a visit."""
-    rows = [
-        _row(patient, visit)
-        for patient, visits in _histories(progress)
-        for visit in visits
-        if device in (None, visit.device)
-    ]
+    histories = _histories(progress)
+    rows = (_row(patient, visit) for patient, visits in histories for visit in visits if device in (None, visit.device))
     return _table(rows, "The records hold no visits" + (" on this device." if device else "."))
 
 
 def eyes_table(device: str, progress: Progress = no_progress) -> bytes:
     """One row an eye: its first sound, untreated scan that has a clinician's diagnosis."""
-    rows = []
-    for patient, visits in _histories(progress):
-        for eye in Eye:
-            if first := next((v for v in visits if (v.eye, v.device) == (eye, device) and _labelled(v)), None):
-                label = "keratoconus" if first.clinical.keratoconus else HEALTHY
-                rows.append(_row(patient, first) | {"group": label, "stage": _stage(first)})
-    return _table(rows, "No untreated eye on this device has a diagnosis. Enter diagnoses, or import them in a table.")
+
+    def rows() -> Iterator[Row]:
+        for patient, visits in _histories(progress):
+            for eye in Eye:
+                if first := next((v for v in visits if (v.eye, v.device) == (eye, device) and _labelled(v)), None):
+                    label = "keratoconus" if first.clinical.keratoconus else HEALTHY
+                    yield _row(patient, first) | {"group": label, "stage": _stage(first)}
+
+    return _table(
+        rows(), "No untreated eye on this device has a diagnosis. Enter diagnoses, or import them in a table."
+    )
 
 
 def _histories(progress: Progress) -> Iterator[tuple[Patient, list[Visit]]]:
@@ -105,9 +106,13 @@ def _row(patient: Patient, visit: Visit) -> Row:
     return row
 
 
-def _table(rows: list[Row], when_empty: str) -> bytes:
-    if not rows:
+def _table(rows: Iterator[Row], when_empty: str) -> bytes:
+    parts = []
+    while chunk := list(islice(rows, 10 * _CHUNK)):  # a frame takes a tenth of the memory of its rows
+        parts.append(pd.DataFrame(chunk))
+    if not parts:
         raise KeratoError(when_empty)
-    filled = dict.fromkeys(name for row in rows for name, value in row.items() if value is not None)
-    names = [*(name for name in filled if name not in MEASURES), *(name for name in MEASURES if name in filled)]
-    return csv_bytes([{name: row.get(name) for name in names} for row in rows])
+    table = pd.concat(parts).dropna(axis="columns", how="all")
+    return csv_bytes(
+        table[[*(name for name in table if name not in MEASURES), *(name for name in MEASURES if name in table)]]
+    )

@@ -28,7 +28,7 @@ from kerato.web.studies.forms import StudyAnswersForm, StudyForm
 PURPOSES = {
     Study.Kind.STAGING: "Fit a model that tells healthy eyes from each stage of keratoconus.",
     Study.Kind.PROGRESSION: "Fit a model of the risk that Kmax passes its noise limit within a year.",
-    Study.Kind.REPEATABILITY: "Measure your own device's noise from repeated scans.",
+    Study.Kind.REPEATABILITY: "Measure your own device's noise from repeated scans, for finer limits.",
     Study.Kind.VALIDATION: "Test a model on your labelled eyes, so that it may score your device.",
 }
 # A report is one file with its styles and pictures inside, and needs no script.

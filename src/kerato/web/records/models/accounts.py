@@ -30,8 +30,11 @@ class User(Keyed, AbstractBaseUser):
     USERNAME_FIELD = "username"
     objects = Users()
 
+    class Meta:
+        pass
+
     @classmethod
-    def normalize_username(cls, username: str | None) -> str:  # type: ignore[override]
+    def normalize_username(cls, username: str | None) -> str:
         return super().normalize_username(username or "").strip().casefold()
 
     @property

@@ -1,5 +1,8 @@
 """Exams: scans, and rows of tables."""
 
+import datetime
+from uuid import UUID
+
 from django.core.serializers.json import DjangoJSONEncoder
 from django.db import models
 
@@ -22,7 +25,9 @@ class Exam(Keyed):
 
     state = models.CharField(max_length=10, choices=State.choices, default=State.PREVIEW)
     patient = models.ForeignKey(Patient, models.PROTECT, null=True)
+    patient_id: UUID | None
     batch = models.ForeignKey(Import, models.PROTECT)
+    batch_id: UUID
     waiting_because = models.TextField(blank=True)
     source = models.TextField()
     file_keys = models.JSONField(default=list)
@@ -68,6 +73,12 @@ class Exam(Keyed):
                 name="filed_exams_are_complete",
             ),
         ]
+
+    @property
+    def day(self) -> datetime.date:
+        """The date of a filed exam, which always has one."""
+        assert self.date
+        return self.date
 
     @property
     def name(self) -> str:

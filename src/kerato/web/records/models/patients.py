@@ -2,6 +2,7 @@
 
 import datetime
 import secrets
+from uuid import UUID
 
 from dateutil.relativedelta import relativedelta
 from django.db import models
@@ -140,6 +141,7 @@ class Entry(Keyed):
     """What a clinician entered. It is withdrawn, never edited."""
 
     patient = models.ForeignKey(Patient, models.PROTECT)
+    patient_id: UUID
     eye = models.CharField(max_length=2, blank=True)
     date = models.DateField()
     measures = models.JSONField(default=dict)
@@ -151,7 +153,7 @@ class Entry(Keyed):
 
     @property
     def summary(self) -> str:
-        parts = [Treatment(self.treatment).label] if self.treatment else []
+        parts = [str(Treatment(self.treatment).label)] if self.treatment else []
         parts += [f"{MEASURES[name].label} {MEASURES[name].show(value)}" for name, value in self.measures.items()]
         parts += [f"{FIELDS[name].label}: {'yes' if holds else 'no'}" for name, holds in self.facts.items()]
         return "; ".join(filter(None, [*parts, self.note]))
