@@ -44,7 +44,7 @@ def printout(record: PatientRecord, printed_by: str, today: datetime.date) -> by
 
 def _next_visit(patient: Patient) -> str:
     if not patient.enrolled:
-        return Following(patient.following).label
+        return str(Following(patient.following).label)
     marks = [word for word, holds in [("set by a clinician", patient.date_set), ("overdue", patient.overdue)] if holds]
     return ", ".join([day(patient.due), *marks])
 
