@@ -20,6 +20,7 @@ _EXPORTS = {
     "read_table": "kerato.readers.tables",
     "TableOptions": "kerato.domain.table",
     "KeratoError": "kerato.domain.errors",
+    "to_plain": "kerato.domain.plain",
 }
 __all__ = list(_EXPORTS)
 
