@@ -42,8 +42,8 @@ class Watcher:
             families[_family(path)].append(path)
         ready: dict[Path, str] = {}
         for paths in sorted(families.values()):
-            own = {stamps[path] for path in paths}
-            if own <= self._before and not own <= self._taken and len(ready) < _MOST_FILES:
+            settled = len(ready) < _MOST_FILES and all(stamps[path] in self._before for path in paths)
+            if settled and any(stamps[path] not in self._taken and _opens(path) for path in paths):
                 ready |= {path: stamps[path] for path in paths}
         self._before = set(stamps.values())
         if ready:
@@ -75,6 +75,12 @@ def _stamps(folder: Path) -> Iterator[tuple[Path, str]]:
             with suppress(OSError):
                 if not is_litter(path.name) and path.is_file() and 0 < path.stat().st_size <= MAX_FILE_BYTES:
                     yield path, _stamp(path)
+
+
+def _opens(path: Path) -> bool:
+    with suppress(OSError), path.open("rb"):
+        return True
+    return False
 
 
 def _stamp(path: Path) -> str:
