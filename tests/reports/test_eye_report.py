@@ -74,7 +74,7 @@ def test_a_crowded_sitting_still_fits_one_page(right, left):
 
 
 def test_names_stay_text(right):
-    name = '<b>O\'Hara</b> #panic("x") $a_b$ *Müller* Παππάς'
+    name = '<b>it\'s</b> #panic("x") $a_b$ *größe* δοκιμή'
     scan = replace(right, identity=Identity(name))
     assert "<b>" not in markup([scan])
     assert all(name in text for text in shown_texts([scan]))

@@ -143,7 +143,9 @@ def test_a_real_scan_is_imported_and_drawn(page, shared_data):
 def test_a_progressing_eye_is_followed_to_its_pdf(page):
     assert_accessible(page)
     page.get_by_role("navigation", name="Filters").get_by_role("link", name="Progressing").click()
-    press(page, "Alder, Tomas", "link")
+    patient = page.get_by_role("row").filter(has_text="DEMO-001").get_by_role("link")
+    name = patient.inner_text()
+    patient.click()
     expect(page.locator(".verdicts .summary-title").first).to_have_text("Right eye (OD): Progressing")
     expect(page.get_by_role("img", name="Change in axial curvature, right eye")).to_be_visible()
     expect(page.locator("#trends img")).to_be_visible()
@@ -151,8 +153,8 @@ def test_a_progressing_eye_is_followed_to_its_pdf(page):
     with page.expect_download() as download:
         press(page, "PDF for the record", "link")
     first = pdf_pages(download.value.path().read_bytes())[0]
-    assert "Alder, Tomas" in first and first.index("Progressing") < first.index("Kmax stable")
-    assert "Alder" not in download.value.suggested_filename + page.url + page.title()
+    assert name in first and first.index("Progressing") < first.index("Kmax stable")
+    assert name not in download.value.suggested_filename + page.url + page.title()
     press(page, "Record examination", "link")
     assert_accessible(page)
 

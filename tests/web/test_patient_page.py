@@ -129,7 +129,7 @@ def test_a_new_patient_gets_a_page_a_pdf_and_scans(signed_in, clinician):
     assert "Another patient has the id" in text_of(client.post("/patients/new/", {"number": "S-1"}))
     chart = Chart(client, Patient.objects.get())
     assert name in chart.read() and name in chart.pdf()
-    assert "Oak" in chart.send("details/", number="S-1", last_name="Oak")
+    assert "Corrected-name" in chart.send("details/", number="S-1", last_name="Corrected-name")
     assert "at least one file" in chart.send("upload/")
     assert "not this patient's" in chart.send("upload/", exports=uploads(scan_files("S-2")))
 

@@ -31,7 +31,7 @@ def test_a_progressing_eye_stands_in_its_own_column(client, clinician):
 def test_a_search_is_paged_and_exported_without_entering_a_url(client, monkeypatch):
     monkeypatch.setattr(worklist, "PAGE_SIZE", 1)
     for number, name in [("A-1", "<i>Oak</i>"), ("A-2", "<i>Oak</i>"), ("B-1", "Elm")]:
-        add_history(number, [47], name=(name, "Jo"))
+        add_history(number, [47], name=(name, "Test"))
     pages = [client.post("/", {"search": "oak", "page": page}) for page in (1, 2)]
     assert {re.search(r"[AB]-\d", text_of(page))[0] for page in pages} == {"A-1", "A-2"}
     assert "<i>" not in pages[0].text
