@@ -31,7 +31,7 @@ def days_ago(days):
 
 
 @transaction.atomic
-def add_history(number, kmax, *, eye=Eye.OD, last=TODAY, born=BORN, name=("Quillfeather", "Zenobia"), **visit):
+def add_history(number, kmax, *, eye=Eye.OD, last=TODAY, born=BORN, name=("Testsurname", "Testgiven"), **visit):
     """A patient with a Pentacam row each year, ending on `last`."""
     batch = Import.objects.create(title="Rows", stage=Import.Stage.CONFIRMED, state=Import.State.DONE)
     exams = []
@@ -48,7 +48,7 @@ def add_history(number, kmax, *, eye=Eye.OD, last=TODAY, born=BORN, name=("Quill
 
 @cache
 def scan_files(number="S-1", *, eye=Eye.OD, date=TODAY, born=BORN, device=PENTACAM, stage="moderate"):
-    sitting = Sitting(eye, number, date, datetime.time(9, 30), Identity("Quillfeather", "Zenobia", born), Sex.FEMALE)
+    sitting = Sitting(eye, number, date, datetime.time(9, 30), Identity("Testsurname", "Testgiven", born), Sex.FEMALE)
     return tuple(export_files(random_shape(np.random.default_rng(1), eye, stage), device, sitting))
 
 

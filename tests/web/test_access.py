@@ -91,7 +91,7 @@ def test_a_researcher_sees_no_name_on_any_page_that_opens(signed_in, researcher)
     client = signed_in(researcher)
     for address in addresses():
         page = client.get(address.replace("KEY", str(patient.pk)), follow=True).content.decode()
-        assert not re.search("Quillfeather|ID-4711|1990", page), address
+        assert not re.search("Testsurname|ID-4711|1990", page), address
 
 
 def test_another_host_name_and_a_huge_sign_in_form_are_refused(db, client):
@@ -109,7 +109,7 @@ def test_looks_are_audited_and_a_reload_is_one_look(signed_in, clinician):
 
 
 def test_the_log_has_the_place_and_kind_of_an_error_but_not_its_text():
-    name = "".join(["Quill", "feather"])
+    name = "".join(["Test", "surname"])
     try:
         raise ValueError(name)
     except ValueError as error:

@@ -98,9 +98,9 @@ def test_signing_in_leads_to_no_other_site(clinician):
 
 
 def test_a_new_user_must_replace_the_random_password(signed_in, administrator):
-    page = signed_in(administrator).post(reverse("users"), {"username": "Mia", "role": "researcher"})
+    page = signed_in(administrator).post(reverse("users"), {"username": "Newcomer", "role": "researcher"})
     password = re.search(r'id="secret">(.*?)<', page.content.decode())[1]
-    client, _ = sign_in("mia", password)
+    client, _ = sign_in("newcomer", password)
     assert client.get(reverse("studies")).url == "/password/"
     for weak in (password, "short", "password1234"):
         assert change_password(client, password, weak).status_code == 200

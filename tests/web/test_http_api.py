@@ -33,12 +33,12 @@ def send(api, address, body):
 
 
 def test_a_scan_is_stored_once_and_its_answer_names_nobody(api):
-    files = [ScanFile(f"Quillfeather_{file.name}", file.content) for file in scan_files()]
+    files = [ScanFile(f"Testsurname_{file.name}", file.content) for file in scan_files()]
     first, second = (api.post("/api/scans", {"files": uploads(files)}) for _ in range(2))
     [stored], [again] = first.json(), second.json()
     assert (stored["new"], again["new"], stored["state"], again["key"]) == (True, False, "filed", stored["key"])
     assert stored["analysis"]["screening"]["result"] == "keratoconus_pattern"
-    assert b"Quillfeather" not in first.content and str(BORN).encode() not in first.content
+    assert b"Testsurname" not in first.content and str(BORN).encode() not in first.content
     assert api.get(f"/api/patients/{stored['patient_key']}/follow-up/OD").json()["verdict"] == "undetermined"
 
 

@@ -102,11 +102,11 @@ def test_real_scans_keep_the_devices_values(shared_data, clinician):
 def test_summary_files_are_joined(db):
     def summary(name, column, value):
         header = f"Last Name:;First Name:;Pat-ID:;D.o.Birth:;Exam Date:;Exam Time:;Exam Eye:;{column};\n"
-        return ScanFile(name, f"{header}Peña;Zoe;7;17/05/1990;23/01/2024;09:30:12;Right;{value};\n".encode("cp1252"))
+        return ScanFile(name, f"{header}Señal;Test;7;17/05/1990;23/01/2024;09:30:12;Right;{value};\n".encode("cp1252"))
 
     import_now(summary("INDEX-LOAD.CSV", "K Max (Front):", "52,3"), summary("BADisplay-LOAD.CSV", "BAD D:", "6,1"))
     exam = Exam.objects.get()
-    assert (exam.measures["kmax_d"], exam.measures["bad_d"], exam.patient.name) == (52.3, 6.1, "Peña, Zoe")
+    assert (exam.measures["kmax_d"], exam.measures["bad_d"], exam.patient.name) == (52.3, 6.1, "Señal, Test")
 
 
 def test_the_preview_asks_what_a_table_leaves_open(client, run_jobs, preview, decide):

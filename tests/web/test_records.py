@@ -150,9 +150,9 @@ def test_what_was_shown_is_kept_each_time_that_it_changes(clinician):
     assert [each.detail["eyes"][0]["headline"] for each in shown] == ["Progressing", "Kmax stable"]
 
 
-@pytest.mark.parametrize("typed", ["munoz", "MUÑOZ, josé", "o'neill", "ab-12", "17/5/1990", "1990-05-17", "5/17/1990"])
+@pytest.mark.parametrize("typed", ["senal", "SEÑAL, démo", "o'test", "ab-12", "17/5/1990", "1990-05-17", "5/17/1990"])
 def test_a_search_finds_what_people_type(clinician, typed):
-    add_history("AB-12", [50], name=("Muñoz O’Neill", "José"))
+    add_history("AB-12", [50], name=("Señal O’Test", "Démo"))
     add_history("other", [50], born=datetime.date(1985, 1, 2))
     assert listed(clinician, search=typed) == ["AB-12"]
 

@@ -35,7 +35,7 @@ def figure(page, label):
 
 
 def test_a_killed_server_loses_nothing_and_carries_on(tmp_path, new_database, run_kerato):
-    visits = visit_cohort(patients=200, visits=4, repeats=1).assign(last_name="Quillfeather")
+    visits = visit_cohort(patients=200, visits=4, repeats=1).assign(last_name="Testsurname")
     with Server("serve", tmp_path, *new_database()) as server:
         visitor = first_sign_in(server)
         second = run_kerato("serve", "--data", server.data, "--port", free_port())
@@ -48,7 +48,7 @@ def test_a_killed_server_loses_nothing_and_carries_on(tmp_path, new_database, ru
 
         def kill_and_start():
             server.stop(kill=True)
-            assert "Quillfeather" not in server.printed and "Traceback" not in server.printed
+            assert "Testsurname" not in server.printed and "Traceback" not in server.printed
             server.start()
             assert server.password is None
 

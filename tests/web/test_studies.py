@@ -60,7 +60,7 @@ def test_a_staging_study_is_corrected_read_put_into_use_and_taken_back(signed_in
 
 def test_studies_on_the_records_change_the_worklist_and_name_nobody(signed_in, administrator, run_jobs, settings):
     settings.DEMO = True
-    table = visit_cohort(patients=45, seed=1, visits=3).assign(last_name="Quillfeather")
+    table = visit_cohort(patients=45, seed=1, visits=3).assign(last_name="Testsurname")
     import_now(csv_bytes(table).decode())
     client = signed_in(administrator)
     published = set(EyeStatus.objects.values_list("limit_d", flat=True))
@@ -70,7 +70,7 @@ def test_studies_on_the_records_change_the_worklist_and_name_nobody(signed_in, a
     )
     run_jobs()
     finished(repeatability), finished(progression)
-    secrets = {"Quillfeather", *table["patient"], *table["birth_date"].astype(str)}
+    secrets = {"Testsurname", *table["patient"], *table["birth_date"].astype(str)}
     for file in StoredFile.objects.filter(job__in=[repeatability, progression]):
         assert not any(secret.encode() in file.content for secret in secrets), file.name
 
@@ -119,14 +119,16 @@ def test_a_cancelled_study_stores_nothing(signed_in, clinician, researcher, run_
 
 def test_the_export_keeps_intervals_and_drops_identities(signed_in, researcher, clinician, run_jobs):
     patient = add_history("ID-4711", [50, 52])
-    entries = [Entry(eye="OD", date=days_ago(100), treatment="cxl", note="Her brother Quentin")]
+    entries = [Entry(eye="OD", date=days_ago(100), treatment="cxl", note="A private remark")]
     actions.add_entries(clinician, patient.pk, patient.version, entries)
     add_history("simulated", [50], simulated=True)
     client = signed_in(researcher)
     address = client.post(reverse("studies")).url
     run_jobs()
     text = client.get(f"{address}files/").getvalue().decode("utf-8-sig")
-    assert not any(word in text for word in ("ID-4711", "Quill", "Quentin", "1990", patient.pk.hex[:8], str(TODAY)))
+    assert not any(
+        word in text for word in ("ID-4711", "Testsurname", "private", "1990", patient.pk.hex[:8], str(TODAY))
+    )
     first, second = csv.DictReader(io.StringIO(text))
     dates = [datetime.date.fromisoformat(day) for day in (first["date"], first["cxl_date"], second["date"])]
     assert [(dates[-1] - date).days for date in dates] == [365, 100, 0] and first["patient"] == second["patient"]

@@ -11,22 +11,18 @@ from kerato.domain.scan import ScanFile
 from kerato.reports.spreadsheet import csv_bytes
 from kerato.simulate.staging_cohort import staging_cohort
 from kerato.simulate.visit_cohort import visit_cohort
+from kerato.web.demo.stories import FIRST_NAME
 from kerato.web.imports.batches import receive
 from kerato.web.imports.work import run_now
 from kerato.web.records.actions import acknowledge
 from kerato.web.records.models import Patient, User
 
-_TREES = "Ash Aspen Beech Cypress Elder Elm Holly Larch Laurel Maple Myrtle Olive Pine Poplar Rowan Spruce Willow Yew"
-_FIRST_NAMES = {"f": "Ana Clara Eva Hana Lena Maya Nora Sara", "m": "Ali Ben Ivan Leo Luis Noah Ravi Yusuf"}
 _DAY = pd.Timedelta(days=1)
 
 
 def import_registry(clinician: User, today: datetime.date, rng: np.random.Generator) -> None:
     for name, table in (("follow-up.csv", _followed(today, rng)), ("first-visits.csv", _seen_once(today, rng))):
-        people = table.groupby("patient")["sex"].first()
-        first_names = people.map(lambda sex: rng.choice(_FIRST_NAMES[sex].split()))
-        last_names = people.map(lambda _: rng.choice(_TREES.split()))
-        table = table.assign(first_name=table["patient"].map(first_names), last_name=table["patient"].map(last_names))
+        table = table.assign(last_name="Patient " + table["patient"].str.removeprefix("DEMO-"), first_name=FIRST_NAME)
         run_now(receive(clinician, name, [ScanFile(name, csv_bytes(table))], unattended=True, enrol=True))
     # So that the worklist opens with the patients who have maps.
     for patient in Patient.objects.filter(alert__lte=Urgency.NEW_CHILD).exclude(exam__has_maps=True):

@@ -15,6 +15,7 @@ from kerato.web.imports.direct import read_scans, store_scans
 from kerato.web.records import actions
 from kerato.web.records.models import Entry, Patient, Treatment, User
 
+FIRST_NAME = "Demo"
 _MONTH = datetime.timedelta(days=30.5)
 
 
@@ -29,7 +30,7 @@ class Course:
 
 @dataclass(frozen=True)
 class Story:
-    name: tuple[str, str]
+    last_name: str
     sex: Sex
     age_years: float
     months_ago: tuple[float, ...]
@@ -41,34 +42,34 @@ class Story:
 
 STORIES = (
     Story(
-        ("Alder", "Tomas"), Sex.MALE, 21.4, (24.2, 12.2, 6.1, 0.2),
+        "Alpha", Sex.MALE, 21.4, (24.2, 12.2, 6.1, 0.2),
         Course("moderate", (51.4, 52.3, 53.4, 54.8), (0.9, 0.8, 0.7, 0.6)),
         Course("early", (47.5, 47.6, 47.4, 47.6), (1.0, 1.0, 1.0, 1.0)),
         "Rubs his eyes in the hay fever season. Says the right eye has worsened at night.",
     ),
     Story(
-        ("Birch", "Amina"), Sex.FEMALE, 14.6, (0.1,),
+        "Beta", Sex.FEMALE, 14.6, (0.1,),
         Course("subclinical", (45.2,), (1.0,)), Course("early", (49.3,), (0.9,)),
         "Referred by her optometrist for rising astigmatism.", enrolled=False,
     ),
     Story(
-        ("Cedar", "Ines"), Sex.FEMALE, 29.2, (12.6, 0.5),
+        "Gamma", Sex.FEMALE, 29.2, (12.6, 0.5),
         Course("early", (48.2, 48.3), (0.9, 0.9)), Course("moderate", (53.0, 54.9), (0.7, 0.6), flagged_last=True),
         "Blinked during the scan of the left eye.",
     ),
     Story(
-        ("Hazel", "Omar"), Sex.MALE, 26.8, (25, 13, 1),
+        "Delta", Sex.MALE, 26.8, (25, 13, 1),
         Course("advanced", (58.6, 57.5, 57.2), (0.4, 0.5, 0.5), cxl_months_ago=24),
         Course("early", (48.4, 48.5, 48.3), (0.9, 0.9, 0.9)),
         "Content with a scleral lens on the right.",
     ),
     Story(
-        ("Juniper", "Marta"), Sex.FEMALE, 38.1, (29, 16),
+        "Epsilon", Sex.FEMALE, 38.1, (29, 16),
         Course("moderate", (52.1, 52.4), (0.7, 0.7)), Course("early", (47.9, 47.8), (1.0, 0.9)),
         "Missed her last appointment.",
     ),
     Story(
-        ("Linden", "Jonas"), Sex.MALE, 31.5, (0.4,),
+        "Zeta", Sex.MALE, 31.5, (0.4,),
         Course("healthy", (43.9,), (1.2,)), Course("healthy", (44.1,), (1.2,)),
         "Screened because his brother has keratoconus.", enrolled=False,
     ),
@@ -82,7 +83,9 @@ def tell_stories(clinician: User, today: datetime.date) -> None:
     files += export_files(
         random_shape(np.random.default_rng(0), Eye.OD),
         PENTACAM,
-        Sitting(Eye.OD, numbers[-1], today, identity=Identity(*STORIES[-1].name, datetime.date(2000, 1, 1))),
+        Sitting(
+            Eye.OD, numbers[-1], today, identity=Identity(STORIES[-1].last_name, FIRST_NAME, datetime.date(2000, 1, 1))
+        ),
     )
     store_scans(None, "Simulated Pentacam scans", read_scans(files, ClinicalRecord()))
     for number, story in zip(numbers, STORIES, strict=True):
@@ -93,7 +96,7 @@ def tell_stories(clinician: User, today: datetime.date) -> None:
 
 
 def _exports(number: str, story: Story, today: datetime.date) -> list[ScanFile]:
-    identity = Identity(*story.name, today - 12 * story.age_years * _MONTH)
+    identity = Identity(story.last_name, FIRST_NAME, today - 12 * story.age_years * _MONTH)
     rng, files = np.random.default_rng(list(number.encode())), []
     for minute, (eye, course) in enumerate(zip(Eye, (story.right, story.left), strict=True)):
         shape = random_shape(rng, eye, course.stage)
