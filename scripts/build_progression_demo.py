@@ -2,7 +2,7 @@
 
 from kerato.domain.device import MS39, PENTACAM, SIRIUS
 from kerato.domain.files import write_whole
-from kerato.models.file import BUILTIN_FOLDER, Model, model_text, new_model
+from kerato.models.file import BUILTIN_FOLDER, Model, model_text
 from kerato.simulate.visit_cohort import visit_cohort
 from kerato.stats.nested.plan import Plan
 from kerato.stats.nested.runner import Execution
@@ -27,8 +27,7 @@ def simulated_eyes(device: str, seed: int) -> StudyEyes:
 def build() -> Model:
     plan = Plan(learners=("glm",), filters=("none",), shuffles=0)
     model = run_study(simulated_eyes(PENTACAM, seed=0), plan, Execution(), NAME).model
-    card = model.card.model_copy(update={"origin": ORIGIN, "limits": (*model.card.limits, LIMIT)})
-    model = new_model(NAME, card, model.levels, model.inputs, model.parameters)
+    model = model.with_card(origin=ORIGIN, limits=(*model.card.limits, LIMIT))
     for seed, device in enumerate((MS39, SIRIUS), start=1):
         model = validate_model(
             model, simulated_eyes(device, seed).labelling.table, outcome=OUTCOME, device=device

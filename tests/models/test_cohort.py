@@ -1,6 +1,7 @@
 """From a table to a study's cohort."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from kerato import KeratoError, TableOptions
@@ -44,6 +45,29 @@ def test_default_predictors_and_mirroring(eyes):
     assert (found.inputs[4].low, found.inputs[4].high) == (found.X[:, 4].min(), found.X[:, 4].max())
     assert [found.levels[code] for code in found.y] == eyes.grade.tolist() and found.patient_count == 30
     assert cohort_of(eyes, predictors="all").columns == (*found.columns, "later")
+
+
+def test_an_eye_entered_twice_stays_with_its_copy(eyes):
+    twice = pd.concat([eyes, eyes.head(3).assign(patient=["new", "new", "other"])], ignore_index=True)
+    found = cohort_of(twice)
+    assert found.patients[60:].tolist() == found.patients[:3].tolist() and found.patient_count == 30
+    assert "row 62 does of row 2" in notes(found)["copied_eyes"]
+    assert cohort_of(twice.drop(columns="patient"), patient="none").patient_count == 60
+    assert cohort_of(twice, predictors="sex,cdva_decimal").patient_count == 32  # such values agree by luck
+
+
+def test_a_column_of_0_and_1_is_counted(eyes):
+    (row,) = cohort_of(eyes.assign(rubs=[0, 1, 1] * 20), predictors="rubs").by_group().rows
+    assert row.test.name == "Chi-squared" and sum(each.counts["1"] for each in row.groups) == 40
+
+
+@pytest.mark.parametrize(
+    ("first", "healthy"),
+    [("Control", True), ("grade 0", True), ("0", True), ("subclinical", False), ("A", False), ("1", False)],
+)
+def test_only_a_healthy_first_level_gives_any_keratoconus(eyes, first, healthy):
+    model = model_of(cohort_of(eyes.replace({"grade": {"healthy": first}}), levels=f"{first},early,mild"))
+    assert (model.event == "any keratoconus") == healthy
 
 
 def test_without_an_eye_column_positions_stand_as_they_are(eyes):

@@ -71,6 +71,27 @@ def test_any_edited_parameter_fails_the_check_cases():
 
 
 @pytest.mark.parametrize(
+    ("path", "value"),
+    [
+        (("card", "simulated"), False),
+        (("card", "performance", 0, "device"), "pentacam"),
+        (("card", "performance", 0, "auc_low"), 0.85),
+        (("inputs", 3, "high"), 90),
+        (("levels", 0), "normal"),
+    ],
+)
+def test_an_edit_that_no_check_case_can_see_fails_the_checksum(path, value):
+    data = json.loads(model_text(staging_model(simulated=True)))
+    with pytest.raises(KeratoError, match="changed after Kerato wrote it"):
+        parsed(changed(data, path, lambda _: value))
+
+
+def test_a_file_may_be_renamed_and_laid_out_afresh():
+    data = json.loads(model_text(staging_model()).replace("15.0,", "15,"))
+    assert parsed(dict(sorted({**data, "name": "ours"}.items()))).name == "ours"
+
+
+@pytest.mark.parametrize(
     ("path", "change", "words"),
     [
         (("format_version",), lambda _: 2, "Upgrade Kerato"),
@@ -112,6 +133,7 @@ def test_size_limit_and_unknown_name(monkeypatch):
 def test_fuzzed_files_score_properly_or_are_refused(sample):
     data, rng = json.loads(sample.read_bytes()), random.Random(0)
     data["checks"] = data["checks"][:1]
+    data.pop("checksum", None)
     paths = list(places(data))[1:]
     values = [None, True, -1, 0, 1e99, -1e99, 1e308, 10**400, float("inf"), "", "x", "\ud800", [], {}, [[]], [0.5]]
     loaded = 0

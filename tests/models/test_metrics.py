@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from scipy import special, stats
 
 from kerato.stats.calibration import calibration, decision_curve
-from kerato.stats.confusion import confusion, confusion_from_counts
+from kerato.stats.confusion import confusion
 from kerato.stats.estimate import holm, proportion
 from kerato.stats.groups import compare_groups
 from kerato.stats.resample import patient_weights, share_of
@@ -20,6 +20,12 @@ from kerato.stats.roc import auc, auc_difference, auc_interval, delong, roc_curv
 
 def reference(shared_data, name):
     return json.loads((shared_data / "reference" / f"{name}.json").read_text(encoding="utf-8"))
+
+
+def confusion_from_counts(counts, levels, positive=None):
+    cells = np.asarray(counts, dtype=int).ravel()
+    predicted, true = np.divmod(np.repeat(np.arange(len(cells)), cells), len(levels))
+    return confusion(true, predicted, levels, positive=positive)
 
 
 def assert_as_caret(found, overall):
@@ -33,7 +39,13 @@ def assert_as_caret(found, overall):
         "McnemarPValue": found.symmetry.p,
     }
     for name, theirs in overall.items():
-        assert ours[name] is None if theirs is None else ours[name] == pytest.approx(theirs, rel=1e-9, abs=0), name
+        assert theirs is None or ours[name] == pytest.approx(theirs, rel=1e-9, abs=0), name
+
+
+def test_bowker_leaves_out_classes_that_are_never_confused():
+    found = confusion_from_counts([[30, 9, 0], [1, 30, 2], [0, 6, 30]], "abc").symmetry
+    assert (found.statistic, found.df) == (pytest.approx(64 / 10 + 16 / 8), 2)
+    assert confusion_from_counts(np.eye(3), "abc").symmetry.p is None
 
 
 def assert_rates_as_caret(rates, theirs):

@@ -12,6 +12,7 @@ from kerato.models.file import load_model, model_text
 from kerato.models.scoring import Use, score_eye
 from kerato.reports.study.document import Sheet, share
 from kerato.stats.estimate import Estimate, Test
+from kerato.studies.cohort.result import with_ranges
 from kerato.studies.validation import validate_source
 from tests.models.made import EYE, labelled_eyes, risk_model, staging_model
 
@@ -45,6 +46,15 @@ def test_the_gate_is_for_each_device_and_a_poor_result_stays():
     assert refusal(poor) == "not_validated"
     assert refusal(poor, use=Use.RESEARCH) is None and refusal(poor, "sirius") is None
     assert not validated(frame, poor).usable
+
+
+def test_its_training_eyes_qualify_a_model_for_nothing():
+    frame = labelled_eyes()
+    fitted = staging_model()
+    fitted = fitted.model_copy(update={"inputs": with_ranges(fitted.inputs, validated(frame).cohort.X)})
+    result = validated(frame, fitted)
+    assert "no fair test" in result.headline and refusal(result.model) == "not_validated"
+    assert validated(labelled_eyes(seed=1), fitted).usable
 
 
 def test_simulated_eyes_qualify_a_model_for_nothing_real():
@@ -89,6 +99,12 @@ def test_a_risk_model_is_judged_at_its_threshold(tmp_path):
     (tmp_path / "mine.csv").touch()
     kerato.validate(frame, **choices, figures="none", force=True)
     assert not list(tmp_path.glob("figures/*")) and (tmp_path / "mine.csv").exists()
+
+    (tmp_path / "results.json").unlink()
+    (tmp_path / "predictions.csv").write_text("mine")
+    with pytest.raises(kerato.KeratoError, match="not from an earlier study"):
+        kerato.validate(frame, **choices, figures="none", force=True)
+    assert (tmp_path / "predictions.csv").read_text() == "mine"
 
 
 def test_the_command_writes_its_folder(tmp_path, run_kerato):

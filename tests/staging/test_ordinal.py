@@ -170,6 +170,16 @@ def test_works_inside_scikit_learn(rng):
     assert cross_val_score(make_pipeline(StandardScaler(), clone(ProportionalOdds())), x, y, cv=3).min() > 0.65
 
 
+def test_a_scorer_never_misreads_text_levels(rng):
+    x, y = simulate(rng, 100, [3, -2])
+    order = np.array(["normal", "early", "mild"])
+    named = make_pipeline(StandardScaler(), ProportionalOdds(order))
+    assert cross_val_score(named, x, order[y], cv=2) == approx(cross_val_score(ProportionalOdds(), x, y, cv=2))
+    assert cross_val_score(ProportionalOdds(), x, y, cv=2, scoring="roc_auc_ovr").min() > 0.7
+    with pytest.raises(KeratoError, match="Give y as the numbers"):
+        cross_val_score(named, x, order[y], cv=2, scoring="roc_auc_ovr", error_score="raise")
+
+
 def test_brant_names_the_variable_whose_slope_changes(rng):
     x = np.column_stack([rng.uniform(-1.5, 1.5, 600), rng.normal(size=600)])
     above = special.expit(np.array([1.2, -1.2]) + x[:, :1] * [0.2, 1.5] + 0.5 * x[:, 1:])

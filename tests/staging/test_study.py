@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -13,10 +14,13 @@ from kerato.domain.table import TableOptions
 from kerato.models.file import load_model
 from kerato.reports.picture import Picture
 from kerato.simulate.staging_cohort import GRADES, staging_cohort
+from kerato.stats.ordinal.fit import fit_ordinal
 from kerato.studies.cohort import build_cohort, read_for_study
 from kerato.studies.staging import resampling
-from kerato.studies.staging.plan import PRESETS, Plan
+from kerato.studies.staging.external import with_validation
+from kerato.studies.staging.plan import PRESETS, Plan, candidates
 from kerato.studies.staging.study import run_study
+from kerato.studies.validation import validate_source
 from tests.staging.reference import load
 
 QUICK = {"outcome": "grade", "levels": GRADES, "device": "sirius", "resamples": 20, "jobs": 1}
@@ -93,6 +97,20 @@ def test_other_reference_tables(shared_data, study, name):
     assert (ours["checks"]["brant"]["p"] is not None) == answers["final"]["separation"]["brant_is_a_target"]
 
 
+def test_numbers_can_be_codes(shared_data):
+    answers = load(shared_data, "wine")[0]
+    table, choices = (
+        shared_data / "reference" / "wine.csv",
+        {"outcome": "rating", "patient": "none", "predictors": "all"},
+    )
+    plain, coded = (
+        build_cohort(read_for_study(table, categories=names, **choices), device="x", levels="1,2,3,4,5", **choices)
+        for names in ("", "judge")
+    )
+    assert "--categories" in {note.code: note.text for note in candidates(plain)[1]}["maybe_codes"]
+    assert fit_ordinal(candidates(coded)[0], coded.y).log_likelihood == approx(answers["full"]["exact"]["logLik"])
+
+
 def test_a_model_of_real_eyes_scores_its_own_device_only(shared_data, study, tmp_path):
     table, options = shared_data / "cohorts" / "cornorb.csv", TableOptions({"kmax_value_D": "k2_d"})
     result, ours, _ = study(table, outcome="label", levels="0,1", device="orbscan", table_options=options)
@@ -113,7 +131,7 @@ def test_noise_scores_at_chance_unless_selection_is_left_outside():
 def test_fellow_eyes_do_not_leak():
     rng = np.random.default_rng(0)
     eyes = pd.DataFrame(rng.normal(size=(60, 20))).add_prefix("noise_").assign(patient=range(60), grade=GRADES * 20)
-    both = pd.concat([eyes, eyes], ignore_index=True)
+    both = pd.concat([eyes, eyes.assign(noise_0=eyes.noise_0 + 1e-3)], ignore_index=True)
     plan = Plan(selecting=False, resamples=40)
     by_patient = run_study(cohort_of(both, predictors="all"), plan)
     by_eye = run_study(cohort_of(both.drop(columns="patient"), predictors="all", patient="none"), plan)
@@ -137,6 +155,8 @@ def test_any_number_of_cores_gives_the_same_results(monkeypatch):
 def test_the_preset_with_a_second_table(study):
     second = staging_cohort(41, seed=1)
     second["patient"] = "new " + second["patient"]
+    fellows = staging_cohort(5, seed=2).assign(patient=staging_cohort().patient[10:15].to_numpy())
+    second = pd.concat([second, staging_cohort().head(10), fellows], ignore_index=True)
     steps = []
     result, ours, report = study(
         staging_cohort(), preset="emklas", validation=second, progress=lambda *s: steps.append(s)
@@ -146,8 +166,16 @@ def test_the_preset_with_a_second_table(study):
     assert result.model.card.simulated and len(result.model.card.performance) == 2
     assert steps == sorted(steps) and steps[-1] == (100, 100)
     assert "shared_patients" not in [note.code for note in result.notes]
-    again, *_ = study(staging_cohort(), preset="emklas", validation=staging_cohort().head(60))
-    assert any("60 of the second table's patient ids" in sentence for sentence in again.summary)
+    assert result.validation.cohort.account.by_cause == [("the model was fitted on this patient", 15)]
+
+    def doubts(table):
+        found = validate_source(result.model, table, outcome="grade", device="sirius", training=result.cohort)
+        return " ".join(with_validation(result, found, None).summary), found.model.card.performance[-1].auc_low
+
+    summary, low = doubts(staging_cohort().head(60))
+    assert "do not count as validation" in summary and low is None
+    summary, low = doubts(staging_cohort(60, seed=3))  # other people, numbered alike
+    assert "60 of the second table's patient ids" in summary and low > 0.5
 
 
 def test_separation_is_named_and_gives_no_interval(study):
@@ -156,6 +184,7 @@ def test_separation_is_named_and_gives_no_interval(study):
     assert "x separates the levels" in report and "penalised" in report
     assert ours["penalised"] and ours["standard_errors"] == {"x": None} and ours["odds_ratios"]["x"]["low"] is None
     assert all(ours["checks"][name]["p"] is None for name in ("likelihood_ratio", "brant", "hosmer_lemeshow"))
+    assert "follows from x alone" in report and result.missed.high > 0.5
     assert result.model.parameters.covariance is None and not result.model.card.beats_chance("sirius", False)
 
 
@@ -179,13 +208,14 @@ def test_failed_proportional_odds_names_the_variable_and_an_alternative(study):
 def test_reversed_codes_and_many_lost_rows_reach_the_summary():
     frame = staging_cohort().replace({"grade": {"healthy": "0", "early": "1", "mild": "2"}})
     frame.loc[:29, "kmax_d"] = np.nan
+    frame.loc[40, "grade"] = "O"
     choices = {"outcome": "grade", "predictors": "kmax_d"}
     for levels, reversed_order in (("0,1,2", False), ("2,1,0", True)):
         cohort = build_cohort(read_for_study(frame, **choices), device="sirius", levels=levels, **choices)
         result = run_study(cohort, Plan(resamples=20))
         summary = " ".join(result.summary)
         assert ("look reversed" in summary) == reversed_order != result.model.card.first_level_healthy
-        assert "148 used, 30 excluded" in summary
+        assert "147 used, 31 excluded" in summary and "kmax_d (30)" in summary and "label in row 42" in summary
 
 
 def test_an_incomplete_eye_is_counted_out(study):
@@ -199,9 +229,11 @@ def test_an_incomplete_eye_is_counted_out(study):
     ("frame", "options", "message"),
     [
         (staging_cohort().assign(sex="m"), {"preset": "emklas"}, "'sex' is 'm' in every eye.*Take it out"),
-        (staging_cohort(20), {}, "20 patients are too few for 2. predictors"),
+        (staging_cohort(20), {}, "20 patients are too few for 2. predictors.*20 used, 0 excluded"),
         (staging_cohort(5), {"predictors": "kmax_d"}, "level 'mild' has 1 usable patient"),
         (staging_cohort(), {"preset": "emklas", "predictors": "all"}, "not both"),
+        (staging_cohort(), {"categories": "kmax_d"}, "is a measure"),
+        (staging_cohort(), {"out": Path(__file__) / "study"}, "not a writable folder"),
         (staging_cohort(), {"resamples": 10**9}, "Give 20 to 5000"),
         (staging_cohort(), {"validation": staging_cohort().drop(columns="grade")}, "no column 'grade'"),
     ],

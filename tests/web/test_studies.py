@@ -3,6 +3,7 @@
 import csv
 import datetime
 import io
+import re
 import zipfile
 
 import pytest
@@ -157,7 +158,8 @@ def test_staging_labels_come_from_a_clinicians_diagnosis(clinician):
     [
         (lambda text: text, b"Now in use"),
         (lambda text: text[:200], b"not valid JSON"),
-        (lambda text: text.replace('"auc_low": 0.', '"auc_low": 0.4'), b"beat chance"),
+        (lambda text: text.replace('"orbscan"', '"sirius"'), b"checksum"),
+        (lambda text: re.sub(r',\s*"checksum".*', "", text).replace('"auc_low": 0.', '"auc_low": 0.4'), b"beat chance"),
     ],
 )
 def test_an_uploaded_model_is_checked(signed_in, administrator, change, told):

@@ -30,6 +30,7 @@ def study_staging(
     validation: Source | None = None,
     patient: str | None = None,
     predictors: str | Sequence[str] | None = None,
+    categories: str | Sequence[str] = (),
     preset: str | None = None,
     selection: str | None = None,
     protocol: str | None = None,
@@ -46,7 +47,9 @@ def study_staging(
     plan = Plan(_selects(selection, preset), is_paper(protocol), resamples, seed)
     if preset is not None:
         predictors = _preset(preset, predictors)
-    read = read_for_study(table, table_options, outcome=outcome, patient=patient, predictors=predictors)
+    read = read_for_study(
+        table, table_options, outcome=outcome, patient=patient, predictors=predictors, categories=categories
+    )
     cohort = build_cohort(read, outcome=outcome, device=device, levels=levels, patient=patient, predictors=predictors)
     if validation is not None:  # a wrong file should be refused before the long work
         open_table(validation, table_options, secondary=True).resolve(outcome)
@@ -69,6 +72,7 @@ def study_staging(
             levels=levels,
             seed=seed,
             secondary=True,
+            training=cohort,
         )
         study = with_validation(study, second, patient)
     report = staging_report(study)

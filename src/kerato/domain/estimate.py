@@ -14,6 +14,10 @@ class Estimate:
     low: float = math.nan
     high: float = math.nan
 
+    def covering(self, other: "Estimate") -> "Estimate":
+        """With its interval widened to hold the other's."""
+        return Estimate(self.value, min(self.low, other.low), max(self.high, other.high))
+
     def show(self, decimals: int = 2, percent: bool = False) -> str:
         if math.isnan(self.value):
             return "–"

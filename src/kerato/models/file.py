@@ -1,6 +1,8 @@
 """The model file: versioned plain data that proves itself on loading."""
 
+import hashlib
 import json
+import re
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
@@ -25,6 +27,7 @@ LARGEST_BYTES = 64 * 2**20
 MOST_LEVELS = 20
 MOST_INPUTS = 2000
 BUILTIN_FOLDER = Path(__file__).with_name("builtin")
+_FREE_WORDS = ("title", "origin", "cohort")  # of the card; these and the name may be reworded
 
 
 class Model(Plain):
@@ -62,6 +65,9 @@ class Model(Plain):
         if self.is_risk:
             return "progression"
         return "any keratoconus" if self.card.first_level_healthy else f"a level above '{self.levels[0]}'"
+
+    def with_card(self, **fields: Any) -> Self:
+        return self.model_copy(update={"card": self.card.model_copy(update=fields)})
 
     def predict(self, X: np.ndarray) -> np.ndarray:
         """Bare probabilities from model columns. `scoring` applies the rules on who may be scored."""
@@ -109,17 +115,31 @@ def parse_model(content: bytes, source: str) -> Model:
     if isinstance(version := data.get("format_version"), int) and version > FORMAT_VERSION:
         problem = f"It is in model format {version}, and this Kerato reads format {FORMAT_VERSION}"
         raise KeratoError(located(problem, file=source, remedy="Upgrade Kerato."))
-    return _validated(data, source)
+    checksum = data.pop("checksum", None)  # a file written by hand has none
+    model = _validated(data, source)
+    if checksum is not None and checksum != _checksum(data):
+        problem = "The model is refused: it was changed after Kerato wrote it, and no longer matches its checksum"
+        remedy = "Use an unchanged copy. To add a device, run `kerato validate`."
+        raise KeratoError(located(problem, file=source, remedy=remedy))
+    return model
 
 
 def model_text(model: Model) -> str:
     """JSON that a person can read, but for a risk model's arrays, which would fill a line for each number."""
+    data = model.model_dump(mode="json", exclude_none=True)
     parts = [
         f'  "{key}": '
         + json.dumps(value, indent=None if key == "parameters" and model.is_risk else 2).replace("\n", "\n  ")
-        for key, value in model.model_dump(mode="json", exclude_none=True).items()
+        for key, value in {**data, "checksum": _checksum(data)}.items()
     ]
     return "{\n" + ",\n".join(parts) + "\n}\n"
+
+
+def _checksum(data: dict[str, Any]) -> str:
+    """Of the content, so that a file may be laid out afresh by an editor, even one that writes 1.0 as 1."""
+    card = {key: value for key, value in data["card"].items() if key not in _FREE_WORDS}
+    text = json.dumps({**data, "name": "", "card": card}, sort_keys=True)
+    return hashlib.sha256(re.sub(r"\.0\b", "", text).encode()).hexdigest()
 
 
 @cache

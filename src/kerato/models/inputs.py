@@ -43,6 +43,10 @@ class Input(Plain):
         return FIELDS[self.name].label if self.name in FIELDS else label_of(self.name)
 
     @property
+    def heading(self) -> str:
+        return f"{self.label}, {self.unit}" if self.unit else self.label
+
+    @property
     def columns(self) -> tuple[str, ...]:
         return tuple(f"{self.name}={level}" for level in self.levels[1:]) or (self.name,)
 

@@ -8,8 +8,6 @@ import numpy as np
 from kerato.models.inputs import Input
 from kerato.models.part import Plain
 
-__all__ = ["Parameters", "Plain"]
-
 
 class Parameters(Plain):
     @abstractmethod

@@ -83,12 +83,6 @@ def confusion(
     )
 
 
-def confusion_from_counts(counts: ArrayLike, levels: Sequence[str], positive: str | None = None) -> Confusion:
-    cells = np.asarray(counts, dtype=int).ravel()
-    predicted, true = np.divmod(np.repeat(np.arange(len(cells)), cells), len(levels))
-    return confusion(true, predicted, levels, positive=positive)
-
-
 def class_rates(truth: np.ndarray, called: np.ndarray, patients: np.ndarray | None = None) -> ClassRates:
     right = truth == called
     sensitivity, specificity, ppv, npv = (
@@ -118,12 +112,13 @@ def _symmetry(counts: np.ndarray, true: np.ndarray, called: np.ndarray, patients
     """Whether errors go one way more than the other. Two classes get the continuity correction, as in R."""
     name = "McNemar" if len(counts) == 2 else "McNemar-Bowker"
     statistic = 0.0
-    pairs = list(zip(*np.triu_indices(len(counts), 1), strict=True))
+    # Distant stages are seldom confused. Such a pair says nothing either way, and costs its degree of freedom.
+    pairs = np.argwhere(np.triu(counts + counts.T, 1))
+    if not len(pairs):
+        return Test.not_valid(name, "there are no errors")
     for lower, upper in pairs:
         net = ((true == lower) & (called == upper)).astype(float) - ((true == upper) & (called == lower))
         errors = np.abs(net).sum()
-        if errors == 0:
-            return Test.not_valid(name, "two of the classes are never confused with each other")
         variance = errors if patients is None else max(errors, (np.bincount(patients, net) ** 2).sum())
         statistic += max(abs(net.sum()) - (len(counts) == 2), 0) ** 2 / variance
     return Test.chi_squared(name, statistic, len(pairs))

@@ -10,7 +10,7 @@ from scipy import special
 
 from kerato.domain.estimate import Z95, Estimate
 
-__all__ = ["Z95", "Estimate", "Test", "holm", "proportion", "show_p", "spread"]
+__all__ = ["Z95", "Estimate", "Test", "holm", "proportion", "spread"]
 
 
 @dataclass(frozen=True)
@@ -32,13 +32,6 @@ class Test:
     @classmethod
     def not_valid(cls, name: str, reason: str) -> "Test":
         return cls(name, reason=reason)
-
-    def show_p(self) -> str:
-        return f"not valid: {self.reason}" if self.p is None else show_p(self.p)
-
-
-def show_p(p: float) -> str:
-    return "<0.001" if p < 0.001 else f"{p:.3f}"
 
 
 def proportion(hits: float, total: float) -> Estimate:

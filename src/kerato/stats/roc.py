@@ -60,7 +60,7 @@ def auc_interval(
         return drawn
     positive, patient = np.asarray(truth, dtype=bool), codes(patients)
     bounds = score_interval(drawn.value, len(np.unique(patient[positive])), len(np.unique(patient[~positive])))
-    widest = Estimate(drawn.value, min(drawn.low, bounds.low), max(drawn.high, bounds.high))
+    widest = drawn.covering(bounds)
     return widest if folds is None else _widened(widest, 0)
 
 

@@ -14,15 +14,11 @@ from kerato.models.ordinal import OrdinalParameters
 from kerato.models.parameters import Parameters
 from kerato.stats.estimate import Estimate
 from kerato.studies.cohort import Cohort
-from kerato.studies.cohort.outcome import starts_healthy
+from kerato.studies.cohort.outcome import is_healthy
 
 _EMKLAS_FLOOR = 0.6
-_LIMITS = (
-    "further_level",
-    "level_order",
-    "patients_ignored",
-    "not_mirrored",
-)  # the cohort's notes that must travel with a model
+# The cohort's notes that must travel with a model.
+_LIMITS = ("further_level", "level_order", "patients_ignored", "not_mirrored")
 
 
 def study_model(
@@ -40,7 +36,7 @@ def study_model(
         "origin": f"Fitted by Kerato {__version__} on {cohort.source}.",
         "cohort": describe(cohort),
         "min_cdva_decimal": _acuity_floor(cohort),
-        "first_level_healthy": not isinstance(parameters, OrdinalParameters) or starts_healthy(cohort.levels),
+        "first_level_healthy": not isinstance(parameters, OrdinalParameters) or is_healthy(cohort.levels[0]),
         **card,
         "simulated": cohort.simulated,
         "holds_patient_data": parameters.holds_patient_data,

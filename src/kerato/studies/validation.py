@@ -5,7 +5,9 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 
+from kerato.domain.catalogue import MEASURES
 from kerato.domain.device import device_label, parse_device
 from kerato.domain.errors import KeratoError, Note, located
 from kerato.domain.table import Table, TableOptions
@@ -19,6 +21,7 @@ from kerato.stats.estimate import Estimate
 from kerato.stats.resample import share_of
 from kerato.stats.roc import auc_interval
 from kerato.studies.cohort import Cohort
+from kerato.studies.cohort.copies import originals
 from kerato.studies.cohort.outcome import describe, label_key, listed, match_levels, tally, two_levels
 from kerato.studies.cohort.result import with_ranges
 from kerato.studies.cohort.rows import Rows, patient_column
@@ -47,6 +50,8 @@ class Validation:
     @property
     def headline(self) -> str:
         eyes = f"{'simulated ' if self.cohort.simulated else ''}{device_label(self.cohort.device)} eyes"
+        if any(note.code in ("training_eyes", "patients_ignored") for note in (*self.notes, *self.cohort.notes)):
+            return f"These {eyes} are no fair test of {self.model.name}."
         if self.evaluation.auc.low > 0.5:
             return f"{self.model.name} beats chance on these {eyes}."
         return f"{self.model.name} has not been shown to beat chance on these {eyes}."
@@ -57,7 +62,7 @@ class Validation:
         found, first, device = self.evaluation, self.model.levels[0], device_label(self.cohort.device)
         false_alarms = 1 - self.confusion.by_class[first].sensitivity.value
         if not self.usable:
-            fate = "but only `kerato score` will run it: the clinic needs each of its AUC intervals there above 0.5"
+            fate = "but only `kerato score` will run it: the clinic needs fair tests, with AUC intervals above 0.5"
         elif self.cohort.simulated:
             fate = "but simulated eyes never qualify a model for real ones"
         else:
@@ -106,20 +111,25 @@ def validate_model(
     levels: str | Sequence[str] | None = None,
     positive: str | None = None,
     seed: int = 0,
+    training: Cohort | None = None,
 ) -> Validation:
-    """`levels` or `positive` give the table's labels where they are not the model's own."""
-    cohort = _cohort(model, table, table.resolve(outcome), parse_device(device), patient, levels, positive)
+    """`levels` or `positive` give the table's labels where they are not the model's own.
+
+    The patients of the model's `training` cohort, where that is at hand, are left out if any others remain.
+    """
+    cohort, seen_before = _cohort(
+        model, table, table.resolve(outcome), parse_device(device), patient, levels, positive, training
+    )
     chances = model.predict(cohort.X)
     calls = model.parameters.calls(chances)
     affected, risk = cohort.y > 0, chances[:, 1:].sum(axis=1).clip(0, 1)
     evaluation = evaluate(affected, risk, cohort, event=model.event, called=calls > 0, seed=seed)
 
-    seen_before = bool(model.inputs) and with_ranges(model.inputs, cohort.X) == model.inputs
-    method = (
-        f"Scored {'its own training eyes' if seen_before else 'unchanged'} in {cohort.source}; interval by patient."
-    )
-    records = (*model.card.performance, performance(cohort, evaluation.auc, method))
-    copy = model.model_copy(update={"card": model.card.model_copy(update={"performance": records})})
+    if seen_before:  # with no interval, the record is no evidence
+        record = performance(cohort, Estimate(evaluation.auc.value), f"Scored its training eyes in {cohort.source}.")
+    else:
+        record = performance(cohort, evaluation.auc, f"Scored unchanged in {cohort.source}; interval by patient.")
+    copy = model.with_card(performance=(*model.card.performance, record))
     second = model.levels[1] if len(model.levels) == 2 else None
     return Validation(
         model=copy,
@@ -148,7 +158,9 @@ def _cohort(
     patient: str | None,
     levels: str | Sequence[str] | None,
     positive: str | None,
-) -> Cohort:
+    training: Cohort | None,
+) -> tuple[Cohort, bool]:
+    """The eyes to be scored, and whether the model was fitted on them."""
     for term in model.inputs:
         if table.resolve(term.name) == outcome:
             raise KeratoError(f"'{outcome}' is an input of {model.name}, so it cannot be the outcome.")
@@ -162,6 +174,10 @@ def _cohort(
     rows.leave_out(matched.faults.items())
     X = eyes.matrix(model.inputs)
     rows.leave_out(enumerate(refusals(model, eyes, X, Use.VALIDATION)))
+    seen = _training_patients(rows, training) if training else np.zeros(len(eyes), bool)
+    if len(set(matched.y[rows.kept][~seen[rows.kept]] > 0)) == 2:
+        reason = Note("training_patient", "The model was fitted on this patient.")
+        rows.leave_out((place, reason) for place in np.flatnonzero(seen).tolist())
 
     pairs = ", ".join(f"'{label}' as {level}" for label, level in zip(labels, model.levels, strict=True))
     notes = [] if tuple(labels) == model.levels else [Note("labels", f"The outcome was read with {pairs}.")]
@@ -170,7 +186,22 @@ def _cohort(
         problem = f"A validation needs eyes that are '{labels[0]}' and eyes that are not"
         remedy = f"The column holds {describe(rows.labels)}. {cohort.account.sentence}"
         raise KeratoError(located(problem, file=table.source, column=outcome, remedy=remedy))
-    return cohort
+    # A file holds no rows, but the lowest, median and highest values of its measures give their table away.
+    measured = any(not term.levels and (term.name in MEASURES or term.span[1] % 1) for term in model.inputs)
+    same_ranges = measured and with_ranges(model.inputs, cohort.X) == model.inputs
+    return cohort, bool(same_ranges or seen[rows.kept].any())
+
+
+def _training_patients(rows: Rows, training: Cohort) -> np.ndarray:
+    """Two tables may both number their patients from 1, so equal ids count only once a copied eye bears them out."""
+    frame, before = rows.table.frame, training.frame
+    shared = [name for name in frame if name in before and name not in ("patient", rows.patient)]
+    seen = originals(pd.concat([before[shared], frame[shared]]))[len(before) :] < len(before)
+    if rows.patient is None or rows.patient not in before:
+        return seen
+    ids = frame[rows.patient]
+    known = ids.isin(before[rows.patient]).to_numpy()
+    return ids.isin(ids[seen]).to_numpy() | (known & (known & seen).any())
 
 
 def _labels(model: Model, rows: Rows, levels: str | Sequence[str] | None, positive: str | None) -> list[str]:
@@ -196,9 +227,8 @@ def _labels(model: Model, rows: Rows, levels: str | Sequence[str] | None, positi
 def _cautions(cohort: Cohort, evaluation: Evaluation, seen_before: bool) -> list[Note]:
     notes = []
     if seen_before:
-        notes.append(
-            Note("training_eyes", "These are the eyes that the model was fitted on, so the figures flatter it.")
-        )
+        text = "The model was fitted on these eyes, so the figures flatter it and do not count as validation."
+        notes.append(Note("training_eyes", text))
     if (fewest := min(int((cohort.y == 0).sum()), int((cohort.y > 0).sum()))) < ENOUGH_EYES:
         text = f"The smaller side has {fewest} eyes; a firm validation needs about {ENOUGH_EYES} on each."
         notes.append(Note("few_eyes", text))

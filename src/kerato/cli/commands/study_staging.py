@@ -28,6 +28,9 @@ def staging(
     ] = None,
     patient: options.Patient = None,
     predictors: options.Predictors = None,
+    categories: Annotated[
+        str, typer.Option(metavar="A,B,...", help="Predictors whose numbers are codes, such as a centre's.")
+    ] = "",
     preset: Annotated[
         str | None, typer.Option(metavar="emklas", help="The paper's five predictors, taken as they are.")
     ] = None,
@@ -57,6 +60,7 @@ def staging(
             validation=validation,
             patient=patient,
             predictors=predictors,
+            categories=categories,
             preset=preset,
             selection=selection,
             protocol=protocol,

@@ -1,12 +1,14 @@
 """The figures that only a staging study has."""
 
+import math
 from collections.abc import Sequence
 from itertools import cycle
 from textwrap import fill, shorten
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator, PercentFormatter
 
 from kerato.reports.figures import drawing, picture
@@ -21,6 +23,7 @@ from kerato.studies.staging.result import Correlations
 _DASHES = ("-", "--", "-.", ":")
 _MARKERS = "osD^vP"
 _MOST_DOTS = 400
+_LEGEND_COLUMNS = 5
 
 
 def _styles(count: int) -> list[dict[str, Any]]:
@@ -41,6 +44,13 @@ def _legend(axes: Axes, labels: Sequence[str], columns: int) -> None:
     # Labels are passed outright, since Matplotlib would hide one that starts with an underscore.
     handles = [line for line in axes.lines if line.get_gid() == "series"]
     axes.figure.legend(handles, _short(labels), loc="outside lower center", ncols=columns)
+
+
+def _plain_margins(axes: Axes, bottom_in: float) -> None:
+    """For figures that come by the dozen: measuring their text for a layout takes as long as drawing them."""
+    figure = cast(Figure, axes.figure)
+    figure.set_layout_engine(None)
+    figure.subplots_adjust(left=0.115, right=0.98, top=0.98, bottom=bottom_in / figure.get_figheight())
 
 
 def correlation_plot(correlations: Correlations) -> Picture:
@@ -128,7 +138,9 @@ def effect_plot(effect: Effect, levels: Sequence[str]) -> Picture:
             axes.set_xlim(-0.5, len(names) - 0.5)
         axes.set_xlabel(shorten(effect.label, 70))
         _probability_axis(axes, "Probability")
-        _legend(axes, levels, 4)
+        _legend(axes, levels, _LEGEND_COLUMNS)
+        if not discrete or len(effect.values) <= 5:
+            _plain_margins(axes, 0.6 + 0.22 * math.ceil(len(levels) / _LEGEND_COLUMNS))
         return picture(figure, f"The probability of each level against {effect.label}")
 
 
@@ -145,7 +157,9 @@ def score_plot(scores: np.ndarray, y: np.ndarray, levels: Sequence[str], level: 
             axes.plot(place + rng.uniform(-0.2, 0.2, len(shown)), shown, ".", color=BLUE, markersize=3, alpha=0.55)
         box = {"showfliers": False, "showcaps": False, "whis": 0, "widths": 0.5, "medianprops": {"color": INK, "lw": 2}}
         axes.boxplot(groups, positions=range(len(groups)), **box)
-        axes.set_xticks(range(len(levels)), [fill(name, 14) for name in _short(levels)])
+        names = [fill(name, 14) for name in _short(levels)]
+        axes.set_xticks(range(len(levels)), names)
+        _plain_margins(axes, 0.48 + 0.18 * max(name.count("\n") for name in names))
         axes.set_xlabel("True level")
         axes.grid(False, axis="x")
         _probability_axis(axes, f"Probability of {_short([level])[0]}")
@@ -162,7 +176,7 @@ def level_calibration_plot(by_level: dict[str, Calibration]) -> Picture:
         axes.set_xlabel("Predicted probability")
         axes.xaxis.set_major_formatter(PercentFormatter(1))
         _probability_axis(axes, "Observed share")
-        _legend(axes, list(by_level), 4)
+        _legend(axes, list(by_level), _LEGEND_COLUMNS)
         return picture(figure, "Observed share against predicted probability, for each level")
 
 

@@ -7,9 +7,15 @@ from kerato.reports.study import parts
 from kerato.reports.study.document import Block, Chart, Section, Sheet, Text, share
 from kerato.reports.wording import percent
 from kerato.stats.estimate import Estimate
+from kerato.stats.roc import CROSS_VALIDATION_WIDENING
 from kerato.studies.staging.bootstrap import Bootstrap
 from kerato.studies.staging.resampling import Power
 from kerato.studies.staging.result import StagingStudy
+
+_ROC_CAPTION = (
+    f"Cross-validated ROC curve. The AUC compares eyes within a fold. Its interval is {CROSS_VALIDATION_WIDENING} "
+    "times as wide as a bootstrap of patients, since the folds share training eyes."
+)
 
 
 def apparent_section(study: StagingStudy) -> Section:
@@ -121,7 +127,7 @@ def cross_validation_section(study: StagingStudy) -> Section:
             f"{evaluation.event} is the sum of the probabilities of the levels above '{healthy}'. Of the eyes at those "
             f"levels, {crossed.diseased_called_healthy.show(percent=True)} were called '{healthy}'."
         ),
-        *parts.roc({evaluation.event: (evaluation.roc, evaluation.auc)}, "roc", "Cross-validated ROC curve."),
+        *parts.roc({evaluation.event: (evaluation.roc, evaluation.auc)}, "roc", _ROC_CAPTION),
         *parts.confusion_matrix(crossed.confusion, "cross_validated_confusion", "Cross-validated confusion matrix."),
         *parts.calibration(evaluation, "calibration"),
         *parts.decision_curve(evaluation, "decision_curve"),

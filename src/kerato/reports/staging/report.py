@@ -15,7 +15,7 @@ from kerato.studies.staging.result import StagingStudy
 
 
 def staging_report(study: StagingStudy) -> Report:
-    cohort, held_out = study.cohort, study.resampled.whole_procedure
+    cohort = study.cohort
     sections = [
         _cohort_section(study),
         selection_section(study),
@@ -39,8 +39,8 @@ def staging_report(study: StagingStudy) -> Report:
         tone=study.trust,
         key_figures=[
             (f"AUC, '{cohort.levels[0]}' against the rest", study.auc.show(3 if study.auc.value > 0.97 else 2)),
-            ("Given the right level", held_out.accuracy.show(percent=True)),
-            (f"Higher levels called '{cohort.levels[0]}'", held_out.diseased_called_healthy.show(percent=True)),
+            ("Given the right level", study.accuracy.show(percent=True)),
+            (f"Higher levels called '{cohort.levels[0]}'", study.missed.show(percent=True)),
         ],
         simulated=cohort.simulated,
         sections=sections,
@@ -60,7 +60,7 @@ def _methods(study: StagingStudy) -> str:
 
 
 def _cohort_section(study: StagingStudy) -> Section:
-    own = [note for note in study.notes if note.code in ("collinear", "constant", "few_clusters")]
+    own = [note for note in study.notes if note.code in ("collinear", "constant", "few_clusters", "maybe_codes")]
     blocks: list[Block] = [
         *parts.cohort_flow(study.cohort),
         *(Text(note.text, "warning") for note in own if note not in study.cohort.notes),

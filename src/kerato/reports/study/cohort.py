@@ -25,7 +25,7 @@ def cohort_flow(cohort: Cohort, name: str = "") -> list[Block]:
     blanked = [f"Read as missing: {problem.text}" for problem in cohort.reading.blanked[:20]]
     return [
         Text(f"{describe(cohort)} {account.sentence}"),
-        Sheet(f"{prefix}cohort", "From the table to the cohort", ("Step", "Rows"), flow),
+        Sheet(f"{prefix}flow", "From the table to the cohort", ("Step", "Rows"), flow),
         Bullets([*(note.text for note in (*cohort.notes, *cohort.reading.notes)), *blanked]),
         Sheet(f"{prefix}left_out", "Each row that was left out", ("Row", "Reason"), left_out, folded=True),
         Sheet(f"{prefix}columns", "How the columns were read", ("Header", "Name", "Meaning"), understood, folded=True),

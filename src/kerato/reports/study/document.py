@@ -142,7 +142,7 @@ def _shown(cell: Cell) -> str:
         case Shown():
             return cell.text
         case Test():
-            return cell.show_p()
+            return f"not valid: {cell.reason}" if cell.p is None else wording.p_value(cell.p)
         case Estimate(value, low, high) if math.isnan(low) or math.isnan(value):
             return significant(value)
         case Estimate(value, low, high) if 0.1 <= max(abs(low), abs(high)) <= 1:
@@ -157,7 +157,7 @@ def _shown(cell: Cell) -> str:
 def _exported(names: Sequence[str], ranged: Sequence[bool], row: Sequence[Cell]) -> Iterator[tuple[str, Any]]:
     for name, has_interval, cell in zip(names, ranged, row, strict=True):
         if isinstance(cell, Test):
-            cell = cell.show_p() if cell.p is None else cell.p
+            cell = _shown(cell) if cell.p is None else cell.p
         yield name, cell.value if isinstance(cell, Estimate) else cell
         if has_interval:
             yield f"{name}, 95% low", cell.low if isinstance(cell, Estimate) else None

@@ -1,6 +1,7 @@
 """A study's folder: the model, the report, the results, and each table and figure as a file."""
 
 import json
+import os
 import re
 from pathlib import Path
 from typing import Any
@@ -25,6 +26,9 @@ def check_outputs(out: Path, figures: str, *, force: bool) -> None:
     if out.is_file():
         raise KeratoError(f"{out} is a file. --out names a folder.")
     refuse_overwrite(out, force=force)
+    place = next(folder for folder in (out.absolute(), *out.absolute().parents) if folder.exists())
+    if not place.is_dir() or not os.access(place, os.W_OK):
+        raise KeratoError(f"{out} could not be written: {place} is not a writable folder. Choose another place.")
 
 
 def write_study(out: Path, report: Report, results: Any, model: Model, *, figures: str = "svg") -> None:
@@ -44,9 +48,12 @@ def write_study(out: Path, report: Report, results: Any, model: Model, *, figure
         if name in contents:
             raise ValueError(f"Two parts of the report are named {name}.")
         contents[name] = content
-    stale = _written_before(out) - contents.keys()
+    before = _written_before(out)
+    for name in contents.keys() - before:  # --force replaces a study, never a table of the user's own
+        if name.endswith(".csv") and (out / name).exists():
+            raise KeratoError(f"{out / name} is not from an earlier study. Move it, or choose another folder.")
     write_folder(out, {**contents, "results.json": to_json_text({**to_plain(results), "files": list(contents)})})
-    for name in stale:  # an earlier study's table must not pass for this one's
+    for name in before - contents.keys():  # an earlier study's table must not pass for this one's
         (out / name).unlink(missing_ok=True)
 
 

@@ -1,5 +1,6 @@
 """The proportional-odds model as a scikit-learn classifier."""
 
+import traceback
 from collections.abc import Sequence
 from typing import Any
 
@@ -47,12 +48,27 @@ class ProportionalOdds(ClassifierMixin, BaseEstimator):
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """One column for each of `classes_`, lowest level first."""
+        chances = self._probabilities(X)
+        if list(self.classes_) != sorted(self.classes_) and _called_by_a_scorer():
+            raise KeratoError(
+                f"scikit-learn's scorers would read the probabilities of {', '.join(map(str, self.classes_))} in "
+                "sorted order, and so give a wrong score. Give y as the numbers 0, 1, 2, ..., lowest level first."
+            )
+        return chances
+
+    def predict(self, X: Any) -> np.ndarray:
+        most_probable = self._probabilities(X).argmax(axis=1)
+        return self.classes_[most_probable]
+
+    def _probabilities(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
         return self._fit.probabilities(self._encoding.design(X).x)
 
-    def predict(self, X: Any) -> np.ndarray:
-        most_probable = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[most_probable]
+
+def _called_by_a_scorer() -> bool:
+    """Scorers ignore the order of `classes_`, and give an estimator no other way to know of them."""
+    callers = (frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(None))
+    return any(name.startswith("sklearn.metrics") for name in callers)
 
 
 def _cluster_codes(groups: Any, rows: int) -> np.ndarray:

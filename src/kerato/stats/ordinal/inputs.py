@@ -110,11 +110,13 @@ def warn_of_separation(fit: OrdinalFit, design: Design, y: np.ndarray) -> tuple[
 
 
 def _outcome(y: Any, levels: Sequence[Any] | None) -> tuple[np.ndarray, np.ndarray]:
+    if not isinstance(y, pd.DataFrame | pd.Series | pd.Categorical):
+        y = np.asarray(y, dtype=object if isinstance(y, list) else None)
     if np.ndim(y) == 2 and np.shape(y)[1] == 1:
         y = y.iloc[:, 0] if isinstance(y, pd.DataFrame) else np.ravel(y)
     if np.ndim(y) != 1:
         raise KeratoError("y must hold one level for each row.")
-    values = pd.Series(y)
+    values = pd.Series(y).infer_objects()
     if levels is None:
         levels = _own_order(values)
     if len(set(levels)) != len(levels):
@@ -154,10 +156,12 @@ def _codes(values: pd.Series, known: Sequence[Any], name: str) -> np.ndarray:
 
 
 def _matrix(X: Any) -> np.ndarray:
+    if hasattr(X, "toarray") or getattr(getattr(X, "dtype", None), "kind", "") == "c":
+        raise KeratoError("Complex data not supported, nor sparse input. Give X as a dense array of real numbers.")
     try:
         x = X.to_numpy(float, na_value=np.nan) if isinstance(X, pd.DataFrame) else np.asarray(X, float)
     except (TypeError, ValueError) as error:
         raise KeratoError(f"X must hold numbers ({error}). Give categories as columns of a DataFrame.") from error
     if x.ndim != 2:
-        raise KeratoError("X must have rows and columns. Reshape a single predictor with X.reshape(-1, 1).")
+        raise KeratoError("X must have rows and columns. Reshape your data with X.reshape(-1, 1) for one predictor.")
     return x

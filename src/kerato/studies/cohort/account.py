@@ -17,6 +17,7 @@ CAUSES = {
     "far_outside_training": "far outside the training range",
     "beyond_stages": "beyond the model's stages",
     "simulated_model": "real eye, simulated model",
+    "training_patient": "the model was fitted on this patient",
     "same_patient": "another eye of the patient was drawn",
 }
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from kerato.domain.catalogue import FIELDS, MEASURES
 from kerato.domain.device import parse_device
 from kerato.domain.errors import KeratoError
 from kerato.domain.table import Table, TableOptions
@@ -31,12 +32,22 @@ def read_for_study(
     outcome: str,
     patient: str | None = None,
     predictors: Predictors = None,
+    categories: str | Sequence[str] = (),
     for_risk: bool = False,
 ) -> Table:
-    """Read the columns that the study needs, so that faults in the others cost nothing."""
+    """Read the columns that the study needs, so that faults in the others cost nothing.
+
+    `categories` names the predictors whose numbers are codes, not quantities.
+    """
     sheet = open_table(source, options)
     text = list(filter(None, [sheet.resolve(outcome), patient_column(sheet.columns, patient, sheet.source)]))
     names = choose(sheet.columns, predictors, text, sheet.source)
+    for name in map(sheet.resolve, listed(categories)):
+        if name not in names or name in MEASURES:
+            fault = "is a measure" if name in MEASURES else "is not among the predictors"
+            raise KeratoError(f"'{name}' {fault}. Take it out of --categories.")
+        if name not in FIELDS:
+            text.append(name)
     table = read_needed(sheet, names, text, sided=any(map(mirrors, names)), for_risk=for_risk)
     return replace(table, notes=(*table.notes, *unused_note(sheet.columns, [*names, *text], predictors)))
 
@@ -76,6 +87,7 @@ def build_cohort(
     vetting = Vetting(table.source, are_named(predictors))
     inputs = vetting.inputs(names, eyes, rows.kept, MOST_MISSING_IMPUTED if impute else MOST_MISSING_COMPLETE)
     if not impute:
+        vetting.gaps(inputs, eyes.matrix(inputs)[rows.kept])
         rows.leave_out(missing_inputs(inputs, eyes, eyes.matrix(inputs)))
         # A predictor may have varied only among the rows that have just gone.
         inputs = vetting.inputs([term.name for term in inputs], eyes, rows.kept, 0)

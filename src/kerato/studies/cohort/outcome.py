@@ -16,6 +16,7 @@ from kerato.readers.tables.labels import has_keratoconus
 _GROUP = 5  # a label on this many rows is a group of eyes, not a slip of the finger
 _NUMBER = re.compile(r"[+-]?\d{1,15}([.,]\d{1,15})?")
 _GRADE = re.compile(r"\d+|\b[ivx]+\b|\b[a-z]\b|\+|\b(?:non?|not)|\b(?:un|sub|pre)")  # what sets like labels apart
+_NONE = re.compile(r"((grade|stage|group|retics|kc) ?)?0|controls|ctrl|normals|nl|neg|negative|unaffected|absent")
 _YES_NO = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 
 
@@ -74,7 +75,7 @@ def match_levels(
             problem = f"No usable row has the level '{level}'. The column holds {describe(labels)}"
             raise KeratoError(located(problem, file=source, column=column, remedy="Check --levels."))
     faults, notes = {}, []
-    if not starts_healthy(levels) and False in map(has_keratoconus, levels):
+    if not is_healthy(levels[0]) and False in map(has_keratoconus, levels):
         text = f"The levels are taken in the order {', '.join(levels)}, though the healthy one usually comes first."
         notes.append(Note("level_order", f"{text} Check --levels."))
     for key, (label, count) in found.items():
@@ -99,10 +100,10 @@ def match_levels(
     return Outcome(tuple(levels), y, by_place, tuple(notes))
 
 
-def starts_healthy(levels: Sequence[str]) -> bool:
-    """'Early' and 'grade I' read as stages of the disease; 'healthy' and '0' do not."""
-    staged = has_keratoconus(levels[0]) or has_keratoconus(f"{levels[0]} keratoconus")
-    return has_keratoconus(levels[0]) is False or not (staged or False in map(has_keratoconus, levels))
+def is_healthy(level: str) -> bool:
+    """Only a label that says so, such as 'normal' or '0'. 'Subclinical', '1' and 'A' may all be diseased."""
+    label = level.partition("+")[0]
+    return has_keratoconus(label) is False or bool(_NONE.fullmatch(label_key(label)))
 
 
 def _places(levels: Sequence[str], found: dict[str, tuple[str, int]]) -> dict[str, int]:

@@ -13,7 +13,7 @@ from kerato.domain.table import Column, resolve_column
 from kerato.domain.words import words
 from kerato.models.eyes import Eyes
 from kerato.models.file import MOST_INPUTS
-from kerato.models.inputs import MOST_CATEGORIES, Input, mirrors, temporal_positive
+from kerato.models.inputs import MOST_CATEGORIES, Input, mirrors, temporal_positive, term_columns
 from kerato.models.part import LARGEST_NUMBER, LONGEST_NAME
 from kerato.stats.ordinal.design import Design
 from kerato.studies.cohort.outcome import listed
@@ -21,6 +21,7 @@ from kerato.studies.cohort.outcome import listed
 Predictors = str | Sequence[str] | None
 
 _RARE = 5
+_MANY_GAPS = 0.1  # the share of eyes with a gap
 _ID_WORDS = {"id", "mrn", "name", "surname", "unnamed"}
 _NAMEABLE = (Kind.SEX, Kind.EYE, Kind.YES_NO, Kind.QUALITY)
 
@@ -100,6 +101,15 @@ class Vetting:
         for name, causes in lost.items():
             self._reject("collinear", name, f"is collinear with {', '.join(causes) or 'a constant'}")
         return tuple(term for term in inputs if term.name not in lost)
+
+    def gaps(self, inputs: Sequence[Input], X: np.ndarray) -> None:
+        """A few gaps in each of many predictors can cost most of the eyes."""
+        empty = np.isnan(X[:, [places[0] for places in term_columns(inputs)]])
+        if (lost := int(empty.any(axis=1).sum())) > _MANY_GAPS * len(X):
+            counts = +Counter(dict(zip((term.name for term in inputs), empty.sum(axis=0).tolist(), strict=True)))
+            worst = ", ".join(f"{name} ({count:,})" for name, count in counts.most_common(5))
+            text = f"{lost:,} of {len(X):,} eyes lack a predictor, most often {worst}."
+            self.notes.append(Note("many_gaps", f"{text} Naming fewer with --predictors keeps more eyes."))
 
     def remarks(self, inputs: Sequence[Input], eyes: Eyes, rows: np.ndarray) -> None:
         for term in inputs:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from kerato.domain.catalogue import MEASURES
 from kerato.domain.errors import Note
 from kerato.domain.table import TableAccount
 from kerato.models.inputs import Input, column_names, term_columns
@@ -84,8 +85,9 @@ class Cohort:
             if term.levels:
                 place = np.nan_to_num(self.X[:, places] @ np.arange(1, len(term.levels)), nan=-1).astype(int)
                 values = np.array([*term.levels, None], dtype=object)[place]
-            label = f"{term.label}, {term.unit}" if term.unit else term.label
-            variables[f"{label} ({term.name})" if label in variables else label] = values
+            elif term.name not in MEASURES and np.isin(values[~np.isnan(values)], (0, 1)).all():
+                values = np.array(["0", "1", None], dtype=object)[np.nan_to_num(values, nan=-1).astype(int)]
+            variables[f"{term.heading} ({term.name})" if term.heading in variables else term.heading] = values
         return variables
 
     def by_group(self, seed: int = 0) -> GroupTable:
@@ -103,9 +105,9 @@ class Cohort:
         left_out = [LeftOut(row, "same_patient", "Another eye of this patient was drawn.") for row in others]
         account = replace(self.account, used=len(kept), left_out=(*self.account.left_out, *left_out))
         X, y, patients, frame = self.X[kept], self.y[kept], codes(self.patients[kept]), self.frame.iloc[kept]
-        return replace(
-            self, inputs=with_ranges(self.inputs, X), X=X, y=y, patients=patients, frame=frame, account=account
-        )
+        inputs = with_ranges(self.inputs, X)
+        notes = tuple(note for note in self.notes if note.code not in ("repeated_eyes", "copied_eyes"))
+        return replace(self, inputs=inputs, X=X, y=y, patients=patients, frame=frame, account=account, notes=notes)
 
     def to_json(self) -> dict[str, Any]:
         """What describes the cohort, without its rows."""

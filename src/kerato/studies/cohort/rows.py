@@ -15,6 +15,7 @@ from kerato.models.inputs import Input
 from kerato.models.rules import clinical_refusal
 from kerato.models.tables import text_column
 from kerato.studies.cohort.account import Account, LeftOut
+from kerato.studies.cohort.copies import joined, originals
 from kerato.studies.cohort.outcome import Outcome
 from kerato.studies.cohort.result import Cohort
 
@@ -80,7 +81,7 @@ class Rows:
         """`X` holds the kept rows."""
         kept = self.kept
         frame = self.table.frame.iloc[kept]
-        patients = pd.factorize(frame[self.patient])[0] if self.patient else np.arange(len(kept))
+        patients, repeats = self._patients(frame, X)
         return Cohort(
             source=Path(self.table.source).name,
             device=self.device,
@@ -94,7 +95,7 @@ class Rows:
             frame=frame,
             account=self._account(int(patients.max()) + 1),
             reading=self.table.account,
-            notes=(*outcome.notes, *self._repeats(frame), *notes),
+            notes=(*outcome.notes, *repeats, *notes),
         )
 
     def _account(self, patients: int) -> Account:
@@ -104,15 +105,25 @@ class Rows:
         used = len(numbers) - len(self.faults)
         return Account(len(self.table.rows), used, patients, tuple(sorted(left_out, key=lambda each: each.row)))
 
-    def _repeats(self, frame: pd.DataFrame) -> list[Note]:
-        if self.patient is None:
-            if "patient" in frame and frame["patient"].dropna().duplicated().any():
-                text = "Patient ids repeat, but --patient none treats each row as a different person."
-                return [
-                    Note(
-                        "patients_ignored", f"{text} The results flatter the model, so they do not count as validation."
-                    )
-                ]
-        elif "eye" in frame and (count := frame[[self.patient, "eye"]].dropna().duplicated().sum()):
-            return [Note("repeated_eyes", f"{count} rows repeat an eye. They are used, and stay with their patient.")]
-        return []
+    def _patients(self, frame: pd.DataFrame, X: np.ndarray) -> tuple[np.ndarray, list[Note]]:
+        """A code for each row that is the same for rows that are not independent."""
+        patients = pd.factorize(frame[self.patient])[0] if self.patient else np.arange(len(frame))
+        if not self.patient and "patient" in frame and frame["patient"].dropna().duplicated().any():
+            text = (
+                "Patient ids repeat, but --patient none treats each row as a different person. The results flatter "
+                "the model, so they do not count as validation."
+            )
+            return patients, [Note("patients_ignored", text)]
+        notes = []
+        if self.patient and "eye" in frame and (count := frame[[self.patient, "eye"]].dropna().duplicated().sum()):
+            text = f"{count} rows repeat an eye. They are used, and stay with their patient."
+            notes.append(Note("repeated_eyes", text))
+        original = originals(pd.DataFrame(X))
+        if len(copied := np.flatnonzero(patients[original] != patients)):
+            text = (
+                f"{len(copied):,} of the rows repeat every measurement of another patient's row, as row "
+                f"{frame.index[copied[0]]} does of row {frame.index[original[copied[0]]]}. They are used, and such "
+                "patients count as one. Remove any row that was entered twice."
+            )
+            return joined(patients, original), [*notes, Note("copied_eyes", text)]
+        return patients, notes

@@ -80,7 +80,6 @@ def effects(model: Model, x: np.ndarray) -> tuple[Effect, ...]:
         rows = np.tile(x.mean(axis=0), (len(settings), 1))
         rows[:, own] = settings
         bounds = model.parameters.intervals(rows, model.inputs)
-        label = f"{term.label}, {term.unit}" if term.unit else term.label
         intervals = None if bounds is None else bounds[:, : len(model.levels)]
-        found.append(Effect(term.name, label, term.levels or grid, model.predict(rows), intervals))
+        found.append(Effect(term.name, term.heading, term.levels or grid, model.predict(rows), intervals))
     return tuple(found)

@@ -12,12 +12,13 @@ from kerato.studies.validation import Validation
 
 def with_validation(study: StagingStudy, validation: Validation, patient: str | None) -> StagingStudy:
     model, notes = validation.model, study.notes
-    if shared := len(_ids(study.cohort, patient) & _ids(validation.cohort, patient)):
+    shared = len(_ids(study.cohort, patient) & _ids(validation.cohort, patient))
+    if shared and all(note.code != "training_eyes" for note in validation.notes):
         text = (
             f"{shared:,} of the second table's patient ids are also in the first. If they are the same people, it is "
             "not an independent test, and its figures flatter the model."
         )
-        model = model.model_copy(update={"card": model.card.model_copy(update={"limits": (*model.card.limits, text)})})
+        model = model.with_card(limits=(*model.card.limits, text))
         notes = (*notes, Note("shared_patients", text))
     return with_verdict(replace(study, validation=validation, model=model, notes=notes))
 

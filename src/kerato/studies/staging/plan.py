@@ -1,10 +1,13 @@
 """What a staging study is asked to do, and what its cohort allows."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
+from kerato.domain.catalogue import MEASURES
 from kerato.domain.errors import KeratoError, Note, located
+from kerato.models.inputs import MOST_CATEGORIES
 from kerato.stats.ordinal.design import Design
 from kerato.stats.roc import auc, score_interval
 from kerato.studies.cohort import Cohort
@@ -56,6 +59,10 @@ def candidates(cohort: Cohort) -> tuple[Design, list[Note]]:
         for level, count in patients.items()
         if count < _FEW_PATIENTS
     ]
+    notes += [
+        Note("maybe_codes", f"'{name}' was taken as a quantity. If its numbers are codes, name it in --categories.")
+        for name in _maybe_codes(cohort)
+    ]
     if cohort.clustered and cohort.patient_count < _FEW_CLUSTERS:
         text = f"With only {cohort.patient_count} patients, patient-clustered standard errors tend to be too small."
         notes.append(Note("few_clusters", text))
@@ -79,9 +86,17 @@ def backwards(cohort: Cohort) -> Note | None:
     return None
 
 
+def _maybe_codes(cohort: Cohort) -> Iterator[str]:
+    for term, places in zip(cohort.inputs, cohort.term_columns, strict=True):
+        values = np.unique(cohort.X[:, places[0]])
+        few = 2 < len(values) <= min(MOST_CATEGORIES, len(cohort.y) / 2)
+        if few and term.name not in MEASURES and (values % 1 == 0).all():
+            yield term.name
+
+
 def _refuse_too_few(cohort: Cohort, patients: dict[str, int]) -> None:
     def refuse(problem: str, remedy: str) -> KeratoError:
-        return KeratoError(located(problem, file=cohort.source, remedy=remedy))
+        return KeratoError(located(problem, file=cohort.source, remedy=f"{cohort.account.sentence} {remedy}"))
 
     for level, count in patients.items():
         if count < 2:

@@ -10,7 +10,7 @@ from kerato.domain.errors import Note
 from kerato.models.file import Model
 from kerato.stats.calibration import Calibration
 from kerato.stats.confusion import Confusion
-from kerato.stats.estimate import Estimate
+from kerato.stats.estimate import Estimate, proportion
 from kerato.stats.groups import GroupTable
 from kerato.stats.ordinal.fit import OrdinalFit
 from kerato.stats.ordinal.selection import Step
@@ -88,6 +88,16 @@ class StagingStudy:
         return self.fit.log_likelihood
 
     @property
+    def accuracy(self) -> Estimate:
+        return _of_patients(self.resampled.whole_procedure.accuracy, self.cohort.patients)
+
+    @property
+    def missed(self) -> Estimate:
+        """The share of the higher levels' eyes that are given the first, out of bag."""
+        drawn = self.resampled.whole_procedure.diseased_called_healthy
+        return _of_patients(drawn, self.cohort.patients[self.cohort.y > 0])
+
+    @property
     def cuts(self) -> list[str]:
         levels = self.cohort.levels
         return [f"{lower}|{upper}" for lower, upper in pairwise(levels)]
@@ -123,7 +133,7 @@ class StagingStudy:
             "levels": cohort.levels,
             "eyes": len(cohort.y),
             "patients": cohort.patient_count,
-            "eyes_by_level": dict(zip(cohort.levels, np.bincount(cohort.y).tolist(), strict=True)),
+            "eyes_by_level": cohort.counts,
             "headline": self.headline,
             "summary": self.summary,
             "warnings": self.notes,
@@ -168,3 +178,9 @@ class StagingStudy:
             "correlations": self.correlations,
             "cohort": cohort,
         }
+
+
+def _of_patients(share: Estimate, patients: np.ndarray) -> Estimate:
+    """Every resample may be right on every eye, so a range is never narrower than the exact interval."""
+    count = len(np.unique(patients))
+    return share.covering(proportion(share.value * count, count))

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -60,6 +61,12 @@ def _run(cohort: Cohort, plan: Plan, about: dict[str, Any], jobs: int | None, pr
     separating = separating_terms(chosen, cohort.y) if fit.penalised else ()
     if separating:
         notes.append(Note("separation", describe_separation(separating)))
+    if leaks := [term for term in full.terms if _tells_level(full.with_terms([term]).x, cohort.y)]:
+        text = (
+            f"The level of every eye follows from {' or '.join(leaks)} alone. If that defines the label, or was "
+            "recorded after it, these results mean nothing: take it out of the predictors."
+        )
+        notes.append(Note("leak", text))
     if not terms:
         text = "No predictor was kept. The model falls back on each level's share of this cohort."
         notes.append(Note("empty_selection", text))
@@ -101,6 +108,15 @@ def _run(cohort: Cohort, plan: Plan, about: dict[str, Any], jobs: int | None, pr
     )
 
 
+def _tells_level(x: np.ndarray, y: np.ndarray) -> bool:
+    """Whether one term's values for different levels never meet."""
+    values = x @ np.arange(1, x.shape[1] + 1)  # a number itself, or a category's code
+    if x.shape[1] > 1:
+        return len(set(zip(values, y, strict=True))) == len(set(values))
+    spans = sorted((values[y == code].min(), values[y == code].max()) for code in np.unique(y))
+    return all(below[1] < above[0] for below, above in pairwise(spans))
+
+
 def _model(cohort: Cohort, chosen: Design, fit: OrdinalFit, area: Estimate, plan: Plan, about: dict[str, Any]) -> Model:
     repeated = ", with the selection of predictors repeated in each" if plan.selecting else ""
     method = f"Out of bag in {plan.resamples} bootstrap resamples of patients{repeated}."
@@ -113,8 +129,7 @@ def _card_auc(bootstrap: Bootstrap, cohort: Cohort) -> Estimate:
     if math.isnan(drawn.value):
         return drawn
     healthy, diseased = (len(np.unique(cohort.patients[side])) for side in (cohort.y == 0, cohort.y > 0))
-    least = score_interval(drawn.value, diseased, healthy)
-    return Estimate(drawn.value, min(drawn.low, least.low), max(drawn.high, least.high))
+    return drawn.covering(score_interval(drawn.value, diseased, healthy))
 
 
 def _resampling_notes(bootstrap: Bootstrap) -> list[Note]:

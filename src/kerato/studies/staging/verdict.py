@@ -20,6 +20,9 @@ _SERIOUS = (
     "level_order",
     "patients_ignored",
     "further_level",
+    "copied_eyes",
+    "many_gaps",
+    "leak",
     "separation",
     "rare_level",
     "shared_patients",
@@ -43,6 +46,8 @@ def with_verdict(study: StagingStudy) -> StagingStudy:
         )
     elif study.cohort.simulated:
         trust, headline = "caution", "This model learned from simulated eyes, and says nothing about real ones"
+    elif any(note.code == "leak" for note in study.notes):
+        trust, headline = "caution", "One predictor gives away every label. Check it before trusting these figures"
     elif concerns or min(study.auc.low, external.evaluation.auc.low if external else 1) < _STRONG_AUC:
         trust, headline = "caution", "This model beats chance on patients it has not seen, but has limits"
     elif external is None:
@@ -57,7 +62,7 @@ def _share(estimate: Estimate) -> str:
 
 
 def _performance(study: StagingStudy) -> list[str]:
-    cohort, held_out = study.cohort, study.resampled.whole_procedure
+    cohort = study.cohort
     healthy, commonest = cohort.levels[0], study.apparent.confusion.no_information_rate
     others = f"'{cohort.levels[1]}'" if len(cohort.levels) == 2 else "the higher levels"
     sentences = [
@@ -71,14 +76,15 @@ def _performance(study: StagingStudy) -> list[str]:
     sentences += [
         f"On patients left out of the fit, it tells '{healthy}' from {others} with an AUC of "
         f"{study.auc.show(3 if study.auc.value > 0.97 else 2)}, where 0.5 is chance and 1 is perfect.",
-        f"It names the right level for {_share(held_out.accuracy)} of their eyes. Always naming the commonest level "
+        f"It names the right level for {_share(study.accuracy)} of their eyes. Always naming the commonest level "
         f"would be right for {commonest:.0%}.",
-        f"Of the eyes that are not '{healthy}', it calls {_share(held_out.diseased_called_healthy)} '{healthy}'.",
+        f"It calls {_share(study.missed)} of the higher levels' eyes '{healthy}'.",
     ]
     if blind := study.resampled.without_acuity:
         sentences.append(
-            f"Without acuity, its accuracy is {_share(blind.accuracy)} and that AUC is {blind.any_disease_auc.show()}. "
-            "Where acuity defines the levels, as in RETICS, these figures show what the other measures can do alone."
+            f"Without acuity, its accuracy is {blind.accuracy.value:.0%} and that AUC is "
+            f"{blind.any_disease_auc.value:.2f}. Where acuity defines the levels, as in RETICS, these figures show "
+            "what the other measures can do alone."
         )
     if study.plan.paper and (fixed := study.resampled.fixed_terms):
         sentences.append(
@@ -104,6 +110,9 @@ def _doubts_about_data(study: StagingStudy) -> list[str]:
         found.append(
             f"Many rows could not be used, which biases the study if they differ from the rest. {account.sentence}"
         )
+    if slips := [each for each in account.left_out if each.code == "unknown_label"]:
+        rows = ", ".join(str(each.row) for each in slips[:10]) + ", ..." * (len(slips) > 10)
+        found.append(f"Correct the label in row {rows}, left out for now. {slips[0].reason}")
     fewest, level = min(zip(patients_by_level(study.cohort), study.cohort.levels, strict=True))
     if fewest < _PATIENTS_PER_PREDICTOR * study.candidate_columns:
         found.append(
@@ -159,4 +168,6 @@ def _failed_checks(study: StagingStudy) -> list[str]:
 
 def _reach(study: StagingStudy) -> str:
     scope = f"It holds only for {device_label(study.cohort.device)} measurements of patients like these."
+    if not study.model.card.first_level_healthy:
+        scope += f" '{study.cohort.levels[0]}' was not read as healthy, so scores give no sum for any keratoconus."
     return scope if study.validation else f"{scope} It has not been tested on a second cohort."
