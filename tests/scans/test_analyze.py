@@ -14,6 +14,7 @@ import kerato
 from kerato.domain.errors import KeratoError
 from kerato.domain.eye import Eye
 from kerato.domain.plain import to_plain
+from kerato.domain.scan import ScanFile
 from kerato.readers.tables.visits import read_visits
 from kerato.simulate.corneas import CorneaShape, with_kmax
 from kerato.simulate.exports import Sitting, export_files
@@ -135,6 +136,38 @@ def test_bad_files_are_each_named_once_and_the_rest_go_on(tmp_path, cone_files, 
     assert [done.stderr.count(name) for name in (*bad, "photo.png")] == [1] * 5
     done = run_kerato("analyze", tmp_path / "photo.png", "--json")
     assert (done.returncode, done.stdout) == (2, "")
+
+
+def test_a_damaged_sibling_fails_alone(tmp_path, cone_files):
+    ele, cur, pac = cone_files["pentacam"]
+    save(tmp_path, [ele, ScanFile(cur.name, cur.content[:9000]), pac])
+    analysis = kerato.analyze(tmp_path)
+    assert len(analysis) == 1 and [failure.source for failure in analysis.failures] == [str(tmp_path / cur.name)]
+
+
+def test_a_trio_that_lost_its_suffixes_is_one_scan(tmp_path, cone, cone_files):
+    _, foreign, _ = export_files(cone, "pentacam", Sitting(Eye.OD, "other"))
+    save(tmp_path, [ScanFile(f"{at}.csv", file.content) for at, file in enumerate([*cone_files["pentacam"], foreign])])
+    analysis = kerato.analyze(tmp_path)
+    assert len(analysis) == 1 and [failure.source for failure in analysis.failures] == [str(tmp_path / "3.csv")]
+
+
+def test_the_eye_option_is_suggested_only_where_it_works(tmp_path, cone_files):
+    path = save(tmp_path, [ScanFile(name, cone_files["sirius"][0].content) for name in ("a.csv", "b.csv")])
+    with pytest.raises(KeratoError, match="--eye OD"):
+        kerato.analyze(path)
+    for command in (kerato.analyze, kerato.follow_up):
+        with pytest.raises(KeratoError, match="--clinical") as refusal:
+            command(tmp_path)
+        assert "--eye" not in str(refusal.value)
+
+
+def test_only_source_can_hold_a_name(tmp_path):
+    file = ele_file(name="Zzdoe_Jo_OS_24122018_1527_ELE.CSV", LastName="Zzdoe", Time="Zzdoe")
+    (eye,) = kerato.analyze(save(tmp_path, [file, ScanFile(file.name.replace("ELE", "CUR"), b"")]))
+    plain = to_plain(eye)
+    assert eye.source_names_patient and plain.pop("source") == str(tmp_path / file.name)
+    assert len(plain["warnings"]) == 3 and "Zz" not in json.dumps(plain)
 
 
 def test_outputs(one, tmp_path):

@@ -62,6 +62,7 @@ def test_operated_eyes_are_neither_screened_nor_graded_but_cross_linked_ones_are
     ("cdva", "retics", "d"),
     [
         *[(1.0, "I", 0), (0.9, "I", 1), (0.89, "II", 1), (0.6, "II", 1), (0.5, "III", 1), (0.4, "III", 2)],
+        *[(0.899, "II", 1), (0.599, "III", 1), (from_logmar(0.7), "IV", 2)],
         *[(from_logmar(0.4), "III", 2), (0.2, "IV", 2), (0.19, "Plus", 3), (0.05, "Plus", 3), (0.0, "Plus", 4)],
     ],
 )

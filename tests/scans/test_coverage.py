@@ -11,9 +11,10 @@ from pytest import approx
 from kerato.assessment.scans import assess
 from kerato.domain.errors import KeratoError
 from kerato.domain.eye import Eye
+from kerato.domain.scan import PolarGrid
 from kerato.geometry import COMPUTED_NAMES, MAP_AXIS_MM, corneal_maps, measure, rebuild
 from kerato.simulate.corneas import CorneaShape
-from tests.scans.exports import FRONT, assessed, codes, ele_file, measures_of, scan_of
+from tests.scans.exports import FRONT, GRID, assessed, codes, ele_file, measures_of, scan_of
 
 
 @pytest.mark.parametrize("lid_mm", [2.35, 2.8], ids=["15% of the zone's area", "15% of its height"])
@@ -24,7 +25,7 @@ def test_eyelid_leaves_the_radius_and_states_the_coverage(lid_mm):
     assert 83 < eye.coverage["front"] < 93 and "coverage" in codes(eye.warnings)
     for name in ("i_s_d", "volume_mm3", "q_front_8mm"):
         assert eye.computed[name] is None and "is needed" in eye.missing[name].text
-    assert eye.screening.result == "incomplete"
+    assert eye.screening.result == "incomplete" and [note.code for note in eye.warnings].count("not_computed") == 1
     for name, values in corneal_maps(eye.cornea).items():
         assert np.isnan(values[lid_mm + 0.06 < MAP_AXIS_MM]).all(), name
 
@@ -60,6 +61,26 @@ def test_a_wild_cell_does_not_become_a_cone():
     scan.front_mm[80, 50] = 0
     eye = assess(scan)
     assert eye.computed["kmax_d"] == approx(43.27, abs=0.01) and "spikes" in codes(eye.warnings)
+
+
+@pytest.mark.parametrize("grid", [GRID, PolarGrid()])
+def test_a_nipple_cone_keeps_its_kmax(grid):
+    """A polynomial of the usual degree loses 2 to 4 D of this one."""
+    shape = CorneaShape(cone_um=60, cone_width_mm=0.7, cone_x_mm=-0.2, cone_y_mm=-0.5, back_cone_ratio=1.8)
+    eye = assess(scan_of(lambda x, y: np.round(shape.front_mm(x, y), 3), shape.back_mm, grid))
+    assert eye.computed["kmax_d"] == approx(shape.truth()["kmax_d"], abs=0.6) and not eye.warnings
+
+
+def test_ripples_too_small_to_reject_are_warned_of():
+    scan = scan_of(grid=PolarGrid())
+    scan.front_mm[9] += 0.001
+    assert "rough_surface" in codes(assess(scan).warnings)
+
+
+@pytest.mark.parametrize("aside_mm", [0.15, 0.5])
+def test_a_tilt_beyond_those_of_real_cones_is_warned_of(aside_mm):
+    eye = assess(scan_of(lambda x, y: FRONT(x - aside_mm, y), None))
+    assert ("tilted" in codes(eye.warnings)) == (abs(eye.computed["kmax_d"] - 43.27) > 0.3) == (aside_mm == 0.5)
 
 
 def test_noise_and_wrong_units_are_refused():

@@ -55,15 +55,57 @@ def test_impossible_and_disagreeing_device_values_are_named():
     assert eye.origins["kmax_d"] == "computed" and {"impossible_value", "device_disagrees"} <= codes(eye.warnings)
 
 
-def test_siblings_must_be_whole_and_of_the_same_exam(cone_files):
+def test_a_damaged_or_foreign_sibling_is_named_and_costs_nothing(cone_files):
     ele, cur, pac = cone_files["pentacam"]
-    assert read(pac, cur, ele).files == (ele.name, cur.name, pac.name)
-    with pytest.raises(KeratoError, match=r"CUR.CSV: its 'Eye' differs"):
-        read(ele, edited(cur, lambda text: text.replace("Eye;OS", "Eye;OD")))
-    with pytest.raises(KeratoError, match=r"PAC.CSV: the file is cut short"):
-        read(ele, ScanFile(pac.name, pac.content[:20_000]))
+    whole = read(pac, cur, ele)
+    assert (whole.files, whole.damaged, whole.notes) == ((ele.name, cur.name, pac.name), (), ())
+    for sibling, why in (
+        (edited(cur, lambda text: text.replace("Eye;OS", "Eye;OD")), "'Eye' differs"),
+        (ScanFile(pac.name, pac.content[:20_000]), "cut short"),
+        (ScanFile(pac.name, b""), "empty"),
+    ):
+        scan = read(ele, sibling)
+        ((name, refusal),) = scan.damaged
+        assert name == sibling.name and refusal.startswith(name) and why in refusal
+        assert [note.code for note in scan.notes] == ["sibling_unused"] and name not in scan.notes[0].text
+        assert scan.eye is Eye.OS and np.array_equal(scan.back_mm, whole.back_mm, equal_nan=True)
+    with pytest.raises(KeratoError, match=r"ELE.CSV: the file is cut short"):
+        read(ScanFile(ele.name, ele.content[:20_000]), cur, pac)
     with pytest.raises(KeratoError, match="holds no heights"):
         read(ScanFile(ele.name, cur.content))
+
+
+def only_the_eye(file, name=None):
+    return edited(file, lambda text: text[: text.index("[SYSTEM]")] + "[PATIENT]\nEye;OS", name)
+
+
+def test_a_trailer_with_only_the_eye_is_enough(cone_files):
+    ele, _, pac = cone_files["pentacam"]
+    whole, alone = assessed(ele), assessed(only_the_eye(ele, "renamed"))
+    assert alone.computed["kmax_d"] == whole.computed["kmax_d"] and (alone.date, alone.flagged) == (None, None)
+    assert alone.computed["thinnest_um"] is None and {"ends_early", "back_not_placed"} <= codes(alone.warnings)
+    with_pac = assessed(only_the_eye(ele), only_the_eye(pac))
+    assert with_pac.computed["thinnest_um"] == approx(whole.computed["thinnest_um"], abs=0.01)
+    assert (with_pac.date, with_pac.time) == (whole.date, whole.time)  # from the file's name
+
+
+@pytest.mark.parametrize("end", ["PatientID;00", "Cornea Front Axis;1", "K Max (Front);5"])
+def test_half_a_value_is_never_read(cone_files, end):
+    with pytest.raises(KeratoError, match="cut short"):
+        read(edited(cone_files["pentacam"][0], lambda text: text[: text.index(end[:-1])] + end))
+
+
+@pytest.mark.parametrize(("ring", "off_mm"), [(2, 0.01), (9, 0.002), (9, -0.2), (17, 0.02)])
+def test_a_stray_phoenix_ring_is_left_out(cone_files, ring, off_mm):
+    def corrupt(text):
+        lines = text.splitlines()
+        at = next(at for at, line in enumerate(lines) if line.startswith("ElevationAnterior")) + 1 + ring
+        lines[at] = ";".join(str(float(cell) + off_mm) for cell in lines[at].split(";") if cell)
+        return "\n".join(lines)
+
+    clean, damaged = assessed(*cone_files["ms39"]), assessed(edited(cone_files["ms39"][0], corrupt))
+    assert codes(damaged.warnings) - codes(clean.warnings) == {"stray_ring"}
+    assert damaged.computed["kmax_d"] == approx(clean.computed["kmax_d"], abs=0.02)
 
 
 def test_paths_are_grouped_into_exams(tmp_path, cone_files):
@@ -199,3 +241,12 @@ def test_sirius_maps_are_found_by_order_when_the_titles_are_unknown(cone_files):
     untitled = edited(file, lambda text: re.sub(r"(?m)^[A-Z]\w+", "Mappa", text).replace(SIMULATED_MARK, ""))
     np.testing.assert_array_equal(read(untitled).front_mm, read(file).front_mm)
     assert not read(untitled).simulated
+    partly = edited(file, lambda text: text.replace("CornealThickness", "Pachymetry"))
+    np.testing.assert_array_equal(read(partly).back_mm, read(file).back_mm)
+
+
+def test_a_thousands_mark_does_not_turn_missing_cells_into_heights(cone_files):
+    file = cone_files["sirius"][0]
+    marked = edited(file, lambda text: text.replace("-1000", "-1,000"))
+    assert marked != file
+    np.testing.assert_array_equal(read(marked).front_mm, read(file).front_mm)

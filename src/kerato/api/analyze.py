@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, cast
 
 from kerato.api.places import Place, as_paths
 from kerato.assessment.scans import Assessment, Failure, ScanFacts, assess_exams
+from kerato.assessment.scans.assess import GIVE_THE_EYE
 from kerato.domain.acuity import DECIMAL, from_logmar, parse_acuity
 from kerato.domain.device import parse_device
 from kerato.domain.errors import KeratoError, Note, located
@@ -110,6 +111,8 @@ def analyze(
         reasons = [failure.text for failure in batch.failures] or [
             f"No scan was found in {', '.join(map(str, named))}."
         ]
+        if len(exams) == 1:
+            reasons = [text.replace(GIVE_THE_EYE, "Give --eye OD or --eye OS.") for text in reasons]
         raise KeratoError("\n".join([*reasons, *(note.text for note in notes)]))
     _write(batch.assessments, outputs)
     if book is not None:

@@ -1,5 +1,6 @@
 """RETICS, Amsler-Krumeich and Belin ABCD."""
 
+import math
 from dataclasses import dataclass
 
 from kerato.clinical.screening import NOTHING_KNOWN, Measures, ScreeningResult, operated, screen
@@ -66,7 +67,8 @@ def retics_grade(cdva_decimal: float) -> str:
 
 def _as_charted(cdva_decimal: float) -> float:
     """LogMAR 0.4 converts to 0.398 and 0.7 to 0.1995, yet they are the chart's 0.4 and 0.2 lines."""
-    return round(cdva_decimal, 2)
+    on_a_line = cdva_decimal > 0 and abs(math.remainder(math.log10(cdva_decimal), 0.1)) < 5e-4
+    return round(cdva_decimal, 2 if on_a_line else 9)
 
 
 def _amsler_criteria(measures: Measures, clinical: Clinical) -> dict[str, int | None]:

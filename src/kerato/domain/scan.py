@@ -103,6 +103,8 @@ class ScanDetails:
     quality: str = ""  # the device's own words
     simulated: bool = False
     files: tuple[str, ...] = ()
+    damaged: tuple[tuple[str, str], ...] = ()  # those of `files` that the scan did without: name and refusal
+    exam_key: tuple[object, ...] = field(default=(), repr=False)  # what all files of one Pentacam exam share
     notes: tuple[Note, ...] = ()
 
 

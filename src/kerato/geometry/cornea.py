@@ -8,7 +8,7 @@ import numpy as np
 
 from kerato.domain.errors import KeratoError, Note, located
 from kerato.domain.scan import Scan
-from kerato.geometry.coverage import NotMeasurable, resampled
+from kerato.geometry.coverage import RASTER, Coverage, NotMeasurable, resampled
 from kerato.geometry.curvature import vertex_curvature
 from kerato.geometry.fit import fit_surface
 from kerato.geometry.peaks import find_peak
@@ -52,6 +52,12 @@ class Cornea:
         if self.back is None:
             raise NotMeasurable(self.no_back.text, self.no_back.code)
         return self.back
+
+    @cached_property
+    def epithelium(self) -> tuple[np.ndarray, Coverage]:
+        if self.epithelium_um is None:
+            raise NotMeasurable("The export holds no epithelial map.", "no_epithelium")
+        return self.epithelium_um, Coverage.of("epithelial map", RASTER, np.isfinite(self.epithelium_um))
 
     @cached_property
     def frame(self) -> np.ndarray:

@@ -4,7 +4,7 @@ import numpy as np
 
 from kerato.domain.eye import Eye
 from kerato.geometry.cornea import Cornea
-from kerato.geometry.coverage import RASTER, RASTER_STEP_MM, Coverage, NotMeasurable, raster_at
+from kerato.geometry.coverage import RASTER_STEP_MM, NotMeasurable, raster_at
 from kerato.geometry.zones import Zone, lattice
 
 _NEEDED_PERCENT = 90
@@ -34,8 +34,7 @@ def sector(cornea: Cornea, eye: Eye | None, name: str) -> tuple[float]:
 
 
 def _measured(cornea: Cornea, zone: Zone, name: str) -> tuple[Zone, np.ndarray]:
-    if cornea.epithelium_um is None:
-        raise NotMeasurable("The export holds no epithelial map.", "no_epithelium")
-    Coverage.of("epithelial map", RASTER, np.isfinite(cornea.epithelium_um)).require(zone, _NEEDED_PERCENT, name)
-    values = raster_at(cornea.epithelium_um, zone.x, zone.y)
+    thickness_um, coverage = cornea.epithelium
+    coverage.require(zone, _NEEDED_PERCENT, name)
+    values = raster_at(thickness_um, zone.x, zone.y)
     return zone.where(np.isfinite(values)), values[np.isfinite(values)]

@@ -9,20 +9,17 @@ import numpy as np
 from kerato.geometry.coverage import Coverage
 
 FIT_RADIUS_MM = 4.5  # beyond the 8 mm zone, because a polynomial's curvature is poorest at its rim
-DEGREE = 18
-
-_DERIVATIVE = np.diag(np.arange(1, DEGREE + 1) / FIT_RADIUS_MM, 1)
 _ORDERS = ((0, 0), (1, 0), (0, 1), (2, 0), (1, 1), (0, 2))
 
 
-def powers(position_mm: np.ndarray) -> np.ndarray:
+def powers(position_mm: np.ndarray, degree: int) -> np.ndarray:
     """Row k holds (position / fit radius) ** k."""
-    table = np.empty((DEGREE + 1, position_mm.size))
+    table = np.empty((degree + 1, position_mm.size))
     table[0] = 1
     table[1] = position_mm.ravel() / FIT_RADIUS_MM
     done = 1
-    while done < DEGREE:  # doubling takes five steps where a plain loop takes eighteen
-        more = min(done, DEGREE - done)
+    while done < degree:  # doubling takes a quarter of a plain loop's steps
+        more = min(done, degree - done)
         np.multiply(table[1 : more + 1], table[done], out=table[done + 1 : done + more + 1])
         done += more
     return table
@@ -66,13 +63,16 @@ class Surface(ABC):
 class FittedSurface(Surface):
     coefficients: np.ndarray  # [i, j] multiplies x ** i * y ** j, in units of the fit radius
     residual_um: float  # RMS distance of the device's heights from this surface
+    misfit_um: float  # the part of it that is shape and not noise
     spikes: int  # cells left out because they lay far off it
 
     @cached_property
     def _derivatives(self) -> np.ndarray:
-        steps = (np.eye(DEGREE + 1), _DERIVATIVE, _DERIVATIVE @ _DERIVATIVE)
+        derivative = np.diag(np.arange(1, len(self.coefficients)) / FIT_RADIUS_MM, 1)
+        steps = (np.eye(len(derivative)), derivative, derivative @ derivative)
         return np.array([steps[in_x] @ self.coefficients @ steps[in_y].T for in_x, in_y in _ORDERS])
 
     def _evaluate(self, x: np.ndarray, y: np.ndarray, count: int) -> np.ndarray:
-        values = np.einsum("kin,in->kn", self._derivatives[:count] @ powers(y), powers(x))
+        table = powers(np.array([x, y]), len(self.coefficients) - 1)
+        values = np.einsum("kin,in->kn", self._derivatives[:count] @ table[:, x.size :], table[:, : x.size])
         return values.reshape(count, *x.shape)

@@ -1,5 +1,6 @@
 """From a measured scan and the facts about it to signs, grades and scores."""
 
+import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from kerato.models.score import Score
 
 NO_FACTS = ScanFacts()
+GIVE_THE_EYE = "List it in a --clinical table with the columns file and eye."
 
 
 def assess(scan: Scan, facts: ScanFacts = NO_FACTS, models: Sequence["Model"] = ()) -> Assessment:
@@ -27,8 +29,7 @@ def judge(measured: Measured, given: ScanFacts, models: Sequence["Model"]) -> As
     scan = measured.details
     facts = ScanFacts.of(scan).joined(given, scan.source)
     if facts.eye is None:
-        remedy = "Name the file in a --clinical table, or give analyze --eye OD or OS."
-        raise KeratoError(located("the export does not say which eye this is", file=scan.source, remedy=remedy))
+        raise KeratoError(located("the export does not say which eye this is", file=scan.source, remedy=GIVE_THE_EYE))
     # A table's Kmax may be of another exam, so nothing given replaces what the scan itself shows.
     extra = {name: value for name, value in facts.measures.items() if name not in measured.computed}
     measures, then = best_measures(measured.computed, scan.stated, extra), as_of(facts.clinical, facts.date)
@@ -46,7 +47,7 @@ def judge(measured: Measured, given: ScanFacts, models: Sequence["Model"]) -> As
         flagged=scan.flagged,
         quality=scan.quality,
         computed=measured.computed,
-        stated=scan.stated,
+        stated={sys.intern(name): value for name, value in scan.stated.items()},
         given=extra,
         missing=measured.missing,
         coverage=measured.coverage,

@@ -3,7 +3,7 @@
 import math
 from array import array
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from kerato.assessment.scans.warnings import scan_warnings
 from kerato.domain.errors import Note
@@ -44,6 +44,21 @@ class Measured:
     coverage: Mapping[str, float | None]
     warnings: tuple[Note, ...]
     cornea: Cornea | None
+
+
+class SharedReasons:
+    """Most scans of a batch lack the same measures and carry the same warnings, so one copy of those serves all."""
+
+    def __init__(self) -> None:
+        self._missing: dict[object, Mapping[str, Note]] = {}
+        self._notes: dict[Note, Note] = {}
+
+    def shared(self, measured: Measured) -> Measured:
+        return replace(
+            measured,
+            missing=self._missing.setdefault(tuple(measured.missing.items()), measured.missing),
+            warnings=tuple(self._notes.setdefault(note, note) for note in measured.warnings),
+        )
 
 
 def measure_scan(scan: Scan, eye: Eye | None, keep_cornea: bool) -> Measured:

@@ -14,6 +14,7 @@ from kerato.domain.errors import KeratoError, Note, located
 from kerato.domain.eye import Eye, Sex
 from kerato.domain.scan import Identity
 from kerato.domain.visit import Clinical, Origin, Visit
+from kerato.domain.words import words
 from kerato.geometry import Cornea
 
 if TYPE_CHECKING:
@@ -62,6 +63,12 @@ class Assessment:
             for name, value in self.measures.items()
             if value is not None
         }
+
+    @property
+    def source_names_patient(self) -> bool:
+        """The Pentacam names its files after the patient."""
+        name = set(words(self.identity.last_name or ""))
+        return bool(name) and not self.simulated and name <= set(words(self.source))
 
     def to_json(self) -> dict[str, Any]:
         names = ("source", "patient", "date", "time", "device", "eye", "simulated", "flagged", "quality", "coverage")

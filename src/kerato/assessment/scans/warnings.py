@@ -6,14 +6,18 @@ from collections.abc import Iterator, Mapping
 from kerato.domain.catalogue import MEASURES
 from kerato.domain.errors import Note
 from kerato.domain.scan import Scan
-from kerato.geometry import Cornea
+from kerato.geometry import COMPUTED_NAMES, Cornea
+from kerato.geometry.fit import MISFIT_UM
 from kerato.geometry.surface import FittedSurface
 from kerato.geometry.zones import ZONE_RADIUS_MM
 
-_ROUGH_UM = 2.0  # real Pentacam surfaces leave 0.3 µm, which is their rounding
+_NOISY_UM = 2.0  # real Pentacam surfaces leave 0.3 µm, which is their rounding
 _AGREEMENT = {"kmax_d": 1.0, "thinnest_um": 10.0}  # several times the largest difference seen on real eyes
 _RIM_MM = ZONE_RADIUS_MM - 0.05
 _LISTED = 4
+_TILT = 0.03  # real cones reach 0.02
+_D_PER_TILT = 14  # how far a tilted sphere's axial power strays at the rim
+_SEVERAL = {"coverage": "The scan's coverage is too small for some measures."}
 
 
 def scan_warnings(
@@ -50,16 +54,23 @@ def _surface_warnings(cornea: Cornea) -> Iterator[Note]:
             yield Note("coverage", f"The {subject} covers {int(percent)}% of the central 8 mm.")
         if surface.spikes:
             yield Note("spikes", f"Cells that lay far off the {subject} were left out: {surface.spikes}.")
-        if surface.residual_um > _ROUGH_UM:
-            text = f"The {subject} is more irregular than the fit, by {surface.residual_um:.1f} µm (RMS)."
-            yield Note("rough_surface", f"{text} Its computed curvatures may be too low.")
+        if surface.misfit_um > MISFIT_UM or surface.residual_um > _NOISY_UM:
+            text = f"The {subject} has ripples or detail too fine for the fit: {surface.residual_um:.1f} µm (RMS)."
+            yield Note("rough_surface", f"{text} Check Kerato's own curvatures against the device's map.")
+    if (tilt := math.hypot(*cornea.front.at_vertex[1:3])) > _TILT:
+        text = f"The map is tilted by {math.degrees(math.atan(tilt)):.1f}° at its centre, as if the eye looked aside."
+        yield Note("tilted", f"{text} Kerato's own Kmax and I-S may be {_D_PER_TILT * tilt:.1f} D off.")
 
 
 def _missing_warnings(missing: Mapping[str, Note]) -> Iterator[Note]:
-    labels: dict[Note, list[str]] = {}
-    for name, reason in missing.items():
-        if reason.code != "no_epithelium":  # most devices have none
-            labels.setdefault(reason, []).append(MEASURES[name].label)
-    for reason, denied in labels.items():
-        more = f" and {len(denied) - _LISTED} more" if len(denied) > _LISTED else ""
-        yield Note("not_computed", f"{reason.text} Not computed: {'; '.join(denied[:_LISTED])}{more}.")
+    """One warning for each kind of reason, since an eyelid denies measures in a dozen zones."""
+    kinds: dict[str, list[str]] = {}
+    for name in COMPUTED_NAMES:  # the best known first
+        if name in missing and missing[name].code != "no_epithelium":  # most devices have none
+            kinds.setdefault(missing[name].code, []).append(name)
+    for names in kinds.values():
+        reasons = {missing[name].text for name in names}
+        reason = reasons.pop() if len(reasons) == 1 else _SEVERAL.get(missing[names[0]].code, " ".join(sorted(reasons)))
+        more = f" and {len(names) - _LISTED} more" if len(names) > _LISTED else ""
+        labels = "; ".join(MEASURES[name].label for name in names[:_LISTED])
+        yield Note("not_computed", f"{reason} Not computed: {labels}{more}.")

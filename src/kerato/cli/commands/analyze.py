@@ -74,6 +74,8 @@ def analyze(
         show_assessments(analysis.assessments)
     for note in analysis.notes:
         say(note.text)
+    if (json or table) and any(assessment.source_names_patient for assessment in analysis):
+        say("The results list each scan's file, and these files are named after patients. Mind that if you share them.")
     for path in filter(None, (report, mesh, table)):
         say(f"Wrote {path}")
     for failure in analysis.failures:

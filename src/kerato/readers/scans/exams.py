@@ -10,7 +10,7 @@ from pathlib import Path
 from kerato.domain.errors import KeratoError, located
 from kerato.domain.scan import Scan, ScanFile
 from kerato.readers.scans.export import Export, name_of
-from kerato.readers.scans.pentacam import is_pentacam, read_pentacam
+from kerato.readers.scans.pentacam import MapFile, is_pentacam, read_pentacam
 from kerato.readers.scans.phoenix import is_phoenix, read_phoenix
 
 # What follows the kind, as in "_ELE (2).CSV", tells two copies of a trio apart.
@@ -85,16 +85,23 @@ def group_exams(files: Iterable[Path | ScanFile]) -> Found:
 
 def read_exam(exam: Exam, *, date_order: str | None = None, folder: Path = Path()) -> Scan:
     """`date_order` (dmy or mdy) settles only the dates that the export leaves open. Paths start from `folder`."""
-    exports = [Export(file, folder=folder) for file in exam.files]
-    if len(exports) == 1 and is_phoenix(exports[0]):
-        return read_phoenix(exports[0], date_order)
-    for export in exports:
-        if not is_pentacam(export):
-            raise export.refusal(
-                "this is not a Pentacam map file or a CSO Phoenix export, or it ends before its first map",
-                remedy="Give the maps as the device exports them.",
-            )
-    return read_pentacam(exports, date_order)
+    maps, damaged = [], []
+    for file in exam.files:
+        try:
+            export = Export(file, folder=folder)
+            if is_pentacam(export):
+                maps.append(MapFile(export))
+                continue
+            if len(exam.files) > 1 or not is_phoenix(export):
+                raise export.refusal(
+                    "this is not a Pentacam map file or a CSO Phoenix export, or it ends before its first map",
+                    remedy="Give the maps as the device exports them.",
+                )
+        except KeratoError as refusal:
+            damaged.append((name_of(file), str(refusal)))
+        else:
+            return read_phoenix(export, date_order)
+    return read_pentacam(maps, damaged, date_order)
 
 
 def _trio(file: Path | ScanFile) -> str | None:

@@ -4,6 +4,7 @@ import csv
 import math
 import re
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +19,7 @@ MAX_LINE_LENGTH = 30_000
 EXPORT_AGAIN = "Export the scan again."
 
 _HEAD_BYTES = 16_384
+_MARK = SIMULATED_MARK.lower().encode()
 _LARGEST = 1e6  # no map holds such a number, in any unit
 _NUMBER = re.compile(r"[-−+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
 
@@ -39,14 +41,25 @@ class Export:
         if len(content) > MAX_FILE_BYTES:
             raise self.refusal(f"the file is over {MAX_FILE_BYTES >> 20} MB, which no scan export is", remedy="")
         text = decode(content, self.name)
-        self.simulated = SIMULATED_MARK.lower() in text.lower()
+        self.simulated = _MARK in text.encode("ascii", "ignore").lower()  # bytes lower ten times as fast
         # Decimal commas can outnumber the semicolons between them, so the order decides and not the count.
         self.separator = next((mark for mark in ";\t|" if text.count(mark, 0, _HEAD_BYTES) > 25), ",")
-        self._lines = text.splitlines()
+        self._lines, self._unterminated = text.splitlines(), text[-1] not in "\r\n"
         if len(self._lines) > MAX_LINES or max(map(len, self._lines)) > MAX_LINE_LENGTH:
             raise self.refusal("the file has more lines, or longer ones, than any scan export", remedy="")
         blank = f'{self.separator}" \t\xa0'
         self.rows = [row for row, line in enumerate(self._lines, start=1) if line.lstrip(blank)]
+
+    @cached_property
+    def worded(self) -> list[int]:
+        """The rows that do not start with a number."""
+        numeric = re.compile(rf'[\s"]*(?:{_NUMBER.pattern})[ "\xa0]*(?:[{self.separator}]|$)', re.IGNORECASE).match
+        return [row for row in self.rows if not numeric(self._lines[row - 1])]
+
+    def ends_in_a_cell(self) -> bool:
+        """Whether the last line lacks the separator that closes the line before it."""
+        before, last = (self._lines[row - 1].rstrip().endswith(self.separator) for row in self.rows[-2:])
+        return before and not last and self._unterminated
 
     def first_cell(self, row: int) -> str:
         line = self._lines[row - 1]

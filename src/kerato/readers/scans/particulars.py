@@ -2,6 +2,7 @@
 
 import datetime
 from collections.abc import Callable, Mapping
+from functools import lru_cache
 from typing import TypeVar
 
 from kerato.domain.catalogue import MEASURES
@@ -15,6 +16,7 @@ from kerato.readers.scans.export import Export, number
 Value = TypeVar("Value")
 
 _PLACEHOLDER_YEAR = 1900  # anonymisers write this year, or an earlier one, for a birth date
+_key = lru_cache(maxsize=512)(compact)  # every export repeats the same keys
 
 
 class Particulars:
@@ -26,14 +28,14 @@ class Particulars:
         self._entries: dict[str, tuple[int, str]] = {}
         for row in rows:
             key, value, *_ = *export.cells(row), ""
-            self._entries.setdefault(compact(key), (row, value))
+            self._entries.setdefault(_key(key), (row, value))
 
     def __contains__(self, key: str) -> bool:
-        return compact(key) in self._entries
+        return _key(key) in self._entries
 
     def text(self, key: str) -> str | None:
         """Unset text is written as '...', or as ',..' where the decimal mark is a comma."""
-        _, value = self._entries.get(compact(key), (0, ""))
+        _, value = self._entries.get(_key(key), (0, ""))
         return value if value.strip(".,…") else None
 
     def parsed(self, key: str, parse: Callable[[str], Value | None]) -> Value | None:
@@ -59,7 +61,7 @@ class Particulars:
         try:
             return parse_eye(text)
         except KeratoError:
-            raise self.export.refusal("this does not name one eye", self._entries[compact(key)][0], key, text) from None
+            raise self.export.refusal("this does not name one eye", self._entries[_key(key)][0], key, text) from None
 
     def date_order(self, *keys: str) -> str | None:
         """The order that these dates show, if a day above 12 shows one."""

@@ -1,23 +1,27 @@
 """Oculus Pentacam map files (ELE, CUR and PAC), as software 1.16 and 1.21 write them."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Sequence
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 
+from kerato.domain.catalogue import MEASURES
 from kerato.domain.device import PENTACAM
-from kerato.domain.errors import Note
+from kerato.domain.errors import KeratoError, Note
 from kerato.domain.eye import parse_sex
 from kerato.domain.scan import Identity, Scan, SquareGrid
 from kerato.domain.words import compact
+from kerato.readers.dates import date_readings, time_of_day
 from kerato.readers.scans.export import Export, number
 from kerato.readers.scans.particulars import Particulars, k_readings
 
 _STEPS_MM = (0.04, 0.26)  # coarser cells cannot carry the fit
 _MOST_CELLS = 401
 _LARGEST_RADIUS_MM = 50  # a FRONT block with larger values holds heights in µm
-_NAME = re.compile(r"_(O[DS])_(\d\d)(\d\d)(\d{4})_\d{4,6}_(ELE|CUR|PAC)\b", re.IGNORECASE)
+_NAME = re.compile(r"_(O[DS])_(\d\d)(\d\d)(\d{4})_(\d\d?)(\d\d)(\d\d)?_(?:ELE|CUR|PAC)\b", re.IGNORECASE)
 _TITLES = ("", "front", "frontmm")
 _STATED = {
     "central_um": "Pachy Apex",
@@ -35,28 +39,48 @@ def is_pentacam(export: Export) -> bool:
     """A map opens with its title and an ascending row of x values."""
     for row in export.rows[:20]:
         title, *cells = export.cells(row)
-        axis = [value for cell in cells if (value := number(cell)) is not None]
-        if compact(title) in _TITLES and len(axis) > max(10, 0.9 * len(cells)) and axis[0] < 0 and axis == sorted(axis):
+        axis = [value for cell in cells[:30] if (value := number(cell)) is not None]
+        if (
+            compact(title) in _TITLES
+            and len(axis) > max(10, 0.9 * len(cells[:30]))
+            and axis[0] < 0
+            and axis == sorted(axis)
+        ):
             return True
     return False
 
 
-class _MapFile:
+class NoHeights(KeratoError):
+    """Only curvature or thickness files were given. Their ELE file may be at hand under another name."""
+
+    exam_key: tuple[object, ...] = ()
+
+
+class MapFile:
     def __init__(self, export: Export) -> None:
         self.export = export
-        firsts = [export.first_cell(row) for row in export.rows]
-        worded = [at for at, cell in enumerate(firsts) if number(cell) is None]
-        sections = {firsts[at].upper(): at for at in worded if firsts[at].startswith("[")}
-        if not {"[SYSTEM]", "[GENERAL DATA]"} <= sections.keys():
-            raise export.refusal("the file is cut short: it ends before the exam's details")
-        self.whole = "[PUPIL]" in sections
+        titles = {row: export.first_cell(row) for row in export.worded}
+        sections = {title.upper(): row for row, title in titles.items() if title.startswith("[")}
+        pupil = sections.get("[PUPIL]")
+        if not sections or (pupil is None and export.ends_in_a_cell()):
+            raise export.refusal("the file is cut short: it ends before the exam's details do")
+        first = min(sections.values())
+        self.details = Particulars(export, [row for row in titles if first < row < (pupil or np.inf)])
+        if pupil is None and _STATED["kmax_y_mm"] not in self.details:
+            text = "The file ends before all of the device's own values and its quality flag. It may be cut short."
+            self.details.notes.append(Note("ends_early", text))
+        starts = [bisect_left(export.rows, row) for row in titles if row <= first]
         self.blocks = {
-            compact(firsts[start]): export.rows[start:end]
-            for start, end in pairwise(worded)
-            if start < sections["[SYSTEM]"] and end - start > 1
+            compact(titles[export.rows[start]]): export.rows[start:end]
+            for start, end in pairwise(starts)
+            if end - start > 1
         }
-        trailer = [at for at in worded if sections["[SYSTEM]"] < at < sections.get("[PUPIL]", len(firsts))]
-        self.details = Particulars(export, [export.rows[at] for at in trailer])
+
+    @cached_property
+    def exam_key(self) -> tuple[object, ...]:
+        """Alike in all files of one exam, however each was saved."""
+        texts = [self.details.text(key) or "" for key in _SAME_IN_TRIO]
+        return tuple(compact(text) if (value := number(text)) is None else value for text in texts)
 
     def holds_heights(self) -> bool:
         if "frontmm" in self.blocks:
@@ -66,9 +90,19 @@ class _MapFile:
 
     def heights_mm(self, title: str) -> tuple[SquareGrid, np.ndarray] | None:
         """From the unrounded block where there is one."""
-        rows, per_mm = (self.blocks[f"{title}mm"], 1) if f"{title}mm" in self.blocks else (self.blocks.get(title), 1000)
-        if rows is None:
+        if f"{title}mm" in self.blocks:
+            return self.block(f"{title}mm")
+        if title not in self.blocks:
             return None
+        grid, heights_um = self.block(title)
+        fractions = heights_um[heights_um > np.floor(heights_um)]
+        if fractions.size and fractions.max() <= 10 and not (heights_um >= 1000).any():
+            problem = "the heights are neither whole µm nor mm: a spreadsheet may have added thousands marks"
+            raise self.export.refusal(problem, self.blocks[title][0])
+        return grid, heights_um / 1000
+
+    def block(self, title: str) -> tuple[SquareGrid, np.ndarray]:
+        rows = self.blocks[title]
         cells = self.export.cells(rows[0])[1:]
         x = np.array([number(cell) for cell in cells], float)
         for at in np.flatnonzero(np.isnan(x))[:1]:
@@ -83,27 +117,19 @@ class _MapFile:
                 raise self.export.refusal(
                     f"the map's {name} values do not run in even steps of 0.05 to 0.25 mm", rows[0]
                 )
-        heights = table[:, 1:]
-        if (
-            per_mm > 1
-            and (heights % 1 > 0).any()
-            and not (heights >= 1000).any()
-            and (heights[heights > 10] % 1 == 0).all()
-        ):
-            problem = "the heights are neither whole µm nor mm: a spreadsheet may have added thousands marks"
-            raise self.export.refusal(problem, rows[0])
-        return SquareGrid(tuple(x.tolist()), tuple(table[:, 0].tolist())), heights / per_mm
+        return SquareGrid(tuple(x.tolist()), tuple(table[:, 0].tolist())), table[:, 1:]
 
 
-def read_pentacam(exports: Sequence[Export], date_order: str | None) -> Scan:
-    """Everything comes from the ELE file. Its siblings are only checked to be whole and of the same exam."""
-    files = [_MapFile(export) for export in exports]
+def read_pentacam(files: Sequence[MapFile], damaged: list[tuple[str, str]], date_order: str | None) -> Scan:
+    """The ELE file is enough, so a sibling that is `damaged` (name and refusal) or of another exam costs nothing."""
     main = next((file for file in files if file.holds_heights()), None)
     if main is None or (front := main.heights_mm("front")) is None:
-        problem = "this Pentacam file holds no heights"
-        raise exports[0].refusal(problem, remedy="Export the elevation (ELE) file too, into the same folder.")
-    for sibling in files:
-        _check_same_exam(main, sibling)
+        raise KeratoError(damaged[0][1]) if damaged else _no_heights(files[0])
+    names = (*(file.export.name for file in files), *(name for name, _ in damaged))
+    damaged = damaged + [(file.export.name, why) for file in files if (why := _other_exam(main, file))]
+    if damaged:
+        text = "A curvature or thickness file beside this scan is damaged or of another exam. The scan did not need it."
+        main.details.notes.append(Note("sibling_unused", text))
 
     details, (grid, front_mm) = main.details, front
     radii = details.number("Cornea Front Rh"), details.number("Cornea Front Rv")
@@ -114,53 +140,67 @@ def read_pentacam(exports: Sequence[Export], date_order: str | None) -> Scan:
     eye, named = details.eye("Eye"), _NAME.search(main.export.name)
     if eye and named and named[1].upper() != eye:
         details.notes.append(Note("name_disagrees", f"The file's name says {named[1]}, but its content says {eye}."))
-    if not main.whole:
-        details.notes.append(Note("ends_early", "The file ends before its pupil section, so details may be missing."))
-    shown = details.date_order("Date", "DateOfBirth", "File Date") or _order_in_name(details, named)
+    # The device names its files day first, whatever Windows' date format is.
+    named_date = date_readings("-".join(named.group(2, 3, 4))).dmy if named else None
+    named_time = time_of_day(":".join(filter(None, named.group(5, 6, 7)))) if named else None
+    fitting = [order for order, date in details.readings("Date").items() if date == named_date]
+    shown = details.date_order("Date", "DateOfBirth", "File Date") or (fitting[0] if len(fitting) == 1 else None)
     order = shown or ("dmy" if main.export.simulated else date_order)
     error = details.number("QS Error")
+    siblings = (file for file in files if file.exam_key == main.exam_key)
+    apex_um = stated.get("central_um") or next(filter(None, map(_central_thickness_um, siblings)), None)
     return Scan(
         source=main.export.name,
         device=PENTACAM,
         eye=eye,
         grid=grid,
         front_mm=front_mm,
-        back_mm=_back_mm(main, grid, front_mm, stated.get("central_um")),
+        back_mm=_back_mm(main, grid, front_mm, apex_um),
         stated=stated,
         patient=details.text("PatientID"),
         identity=Identity(
             details.text("LastName"), details.text("FirstName"), details.birth_date("DateOfBirth", order)
         ),
         sex=details.parsed("Sex", parse_sex),
-        date=details.date("Date", order),
-        time=details.time("Time"),
+        date=details.date("Date", order) if details.text("Date") else named_date,
+        time=details.time("Time") if details.text("Time") else named_time,
         date_order=shown,
         flagged=None if error is None else error != 0,
         quality=details.text("QS Status") or "",
-        simulated=any(export.simulated for export in exports),
-        files=tuple(export.name for export in exports),
+        simulated=any(file.export.simulated for file in files),
+        files=names,
+        damaged=tuple(damaged),
+        exam_key=main.exam_key,
         notes=tuple(details.notes),
     )
 
 
-def _check_same_exam(main: _MapFile, sibling: _MapFile) -> None:
-    for key in _SAME_IN_TRIO:
-        ours, theirs = (file.details.text(key) or "" for file in (main, sibling))
-        if not (compact(ours) == compact(theirs) or number(ours) == number(theirs) is not None):
-            raise sibling.export.refusal(
-                f"its '{key}' differs from that of {main.export.name}, so they are not one exam",
-                remedy="Export the exam again, or keep the ELE file alone.",
-            )
+def _no_heights(file: MapFile) -> NoHeights:
+    remedy = "Export the elevation (ELE) file too, into the same folder."
+    refusal = NoHeights(str(file.export.refusal("this Pentacam file holds no heights", remedy=remedy)))
+    refusal.exam_key = file.exam_key if file.details.text("Date") else ()  # the eye alone names no exam
+    return refusal
 
 
-def _order_in_name(details: Particulars, named: re.Match[str] | None) -> str | None:
-    """The device names its files day first, whatever Windows' date format is."""
-    in_name = f"{named[4]}-{named[3]}-{named[2]}" if named else None
-    orders = [order for order, date in details.readings("Date").items() if date.isoformat() == in_name]
-    return orders[0] if len(orders) == 1 else None
+def _other_exam(main: MapFile, sibling: MapFile) -> str | None:
+    for key, ours, theirs in zip(_SAME_IN_TRIO, main.exam_key, sibling.exam_key, strict=True):
+        if ours != theirs:
+            problem = f"its '{key}' differs from that of the exam's ELE file, so it is cut short or of another exam"
+            return str(sibling.export.refusal(problem))
+    return None
 
 
-def _back_mm(file: _MapFile, grid: SquareGrid, front_mm: np.ndarray, apex_um: float | None) -> np.ndarray | None:
+def _central_thickness_um(file: MapFile) -> float | None:
+    """The centre cell of a PAC file, whose one map has no title, equals Pachy Apex."""
+    if "" not in file.blocks:
+        return None
+    grid, thickness_um = file.block("")
+    centre_um = thickness_um[np.hypot(*grid.positions()) < 0.01]
+    known = MEASURES["central_um"]
+    return float(centre_um[0]) if centre_um.size and known.low <= centre_um[0] <= known.high else None
+
+
+def _back_mm(file: MapFile, grid: SquareGrid, front_mm: np.ndarray, apex_um: float | None) -> np.ndarray | None:
     related = file.heights_mm("backrelatedtofront")
     if (block := related or file.heights_mm("back")) is None:
         return None
@@ -171,9 +211,9 @@ def _back_mm(file: _MapFile, grid: SquareGrid, front_mm: np.ndarray, apex_um: fl
         return back_mm
     # Each surface is zeroed on its own highest point. The cells around the vertex average the rounding away.
     x, y = grid.positions()
-    central = (np.hypot(x, y) < 0.45) & np.isfinite(back_mm - front_mm)
+    central = (x * x + y * y < 0.45**2) & np.isfinite(back_mm - front_mm)
     if apex_um is None or central.sum() < 9:
-        text = "The back surface cannot be placed without Pachy Apex and the central heights, and was not used."
+        text = "The back surface cannot be placed without the central heights and Pachy Apex or a PAC file."
         file.details.notes.append(Note("back_not_placed", text))
         return None
     x, y, apart_mm = x[central], y[central], (back_mm - front_mm)[central]

@@ -37,6 +37,9 @@ _UNIT = re.compile(r"[\[(].*")
 # Diameter in mm, and the RMS mismatch allowed there. On real Pentacam eyes the two thicknesses differ by about 1 µm
 # at the centre and by up to 6 µm over 6 mm; heights read in the wrong frame give 30 µm or more.
 _THICKNESS_LIMITS_UM = ((2, 5), (6, 12))
+_STRAY_RING_UM = 1.5  # simulated cones, ring segments and ablations stay under 0.7 µm
+_CHECKED_RINGS = 23  # those that the fit uses
+_MOST_STRAY_RINGS = 2
 
 
 def is_phoenix(export: Export) -> bool:
@@ -48,7 +51,8 @@ def is_phoenix(export: Export) -> bool:
 
 
 def read_phoenix(export: Export, date_order: str | None) -> Scan:
-    worded = [at for at, row in enumerate(export.rows) if not _is_map_row(export, row)]
+    texts = set(export.worded)
+    worded = [at for at, row in enumerate(export.rows) if row in texts or export.width(row) < _STANDARD.meridians]
     blocks = [export.rows[start:end] for start, end in pairwise([*worded, len(export.rows)]) if end - start > 1]
     header = [row for row in export.rows if row < blocks[0][0]]
     maps = _Maps(export, blocks, header)
@@ -68,8 +72,8 @@ def read_phoenix(export: Export, date_order: str | None) -> Scan:
         device=MS39 if is_ms39 else SIRIUS,
         eye=details.eye("Exam_Eye"),
         grid=maps.grid,
-        front_mm=maps.heights_mm(_FRONT),
-        back_mm=maps.heights_mm(_BACK),
+        front_mm=_without_stray_rings(maps.heights_mm(_FRONT), "front", details.notes),
+        back_mm=_without_stray_rings(maps.heights_mm(_BACK), "back", details.notes),
         epithelium_um=epithelium,
         stated=details.possible(k_readings(radii, details.number("SimKAxf"))),
         patient=details.text("Patient_ID"),
@@ -102,7 +106,8 @@ class _Maps:
 
         titles = [_title(export.first_cell(rows[0])) for rows in blocks]
         radii_mm = next(filter(None, (_radii_mm(export, row) for row in header)), None)
-        if radii_mm and len(titles) == len(_KNOWN) and not {_FRONT, _BACK} & set(titles):
+        in_order = all(title == known or title not in _KNOWN for title, known in zip(titles, _KNOWN, strict=False))
+        if radii_mm and len(titles) == len(_KNOWN) and in_order:
             titles = list(_KNOWN)  # only the order of the Sirius maps is known for certain, not their titles
         for name in SIRIUS_TITLES[:3]:
             if (count := titles.count(compact(name))) != 1:
@@ -112,12 +117,28 @@ class _Maps:
 
     def values(self, title: str) -> np.ndarray:
         values = self.export.numbers(self.blocks[title], self.grid.meridians)
-        return np.where(values == MISSING, np.nan, values)
+        # A spreadsheet's thousands mark turns -1000 into -1,000, which reads as -1.
+        return np.where((values == MISSING) | (values == -1), np.nan, values)
 
     def heights_mm(self, title: str) -> np.ndarray:
         """Turned, if need be, so that they grow outwards."""
         heights = self.values(title)
         return -heights if np.nansum(np.sign(np.diff(heights, axis=0))) < 0 else heights
+
+
+def _without_stray_rings(heights_mm: np.ndarray, side: str, notes: list[Note]) -> np.ndarray:
+    """A whole ring out of step is too large a share of the map for the fit to reject, and would ripple curvature."""
+    for _ in range(_MOST_STRAY_RINGS):
+        across = np.vstack([np.roll(heights_mm[2:0:-1], heights_mm.shape[1] // 2, axis=1), heights_mm])
+        steps_um = 1000 * np.diff(across, 4, axis=0)[:_CHECKED_RINGS] / 6  # off the cubic through four neighbours
+        # The median, with an unmeasured cell as no step: only what half of a ring shows counts.
+        steps_um = abs(np.median(np.nan_to_num(steps_um), axis=1))
+        if steps_um[ring := int(steps_um.argmax())] < _STRAY_RING_UM:
+            break
+        heights_mm[ring] = np.nan
+        text = f"Ring {ring} of the {side} elevation lay {steps_um[ring]:.1f} µm off its neighbours, and was left out."
+        notes.append(Note("stray_ring", text))
+    return heights_mm
 
 
 def _check_thickness(export: Export, scan: Scan, stated_um: np.ndarray) -> None:
