@@ -100,7 +100,8 @@ def test_a_risk_model_is_judged_at_its_threshold(tmp_path):
     kerato.validate(frame, **choices, figures="none", force=True)
     assert not list(tmp_path.glob("figures/*")) and (tmp_path / "mine.csv").exists()
 
-    (tmp_path / "results.json").unlink()
+    for name in ("results.json", "report.html"):
+        (tmp_path / name).unlink()
     (tmp_path / "predictions.csv").write_text("mine")
     with pytest.raises(kerato.KeratoError, match="not from an earlier study"):
         kerato.validate(frame, **choices, figures="none", force=True)

@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 from kerato.stats.estimate import Z95, Estimate
 from kerato.stats.resample import codes, patient_bootstrap
 
-# Resampling held-out predictions ignores that each fold's rows trained the other folds' models. On simulated cohorts
-# of 100 to 300, such intervals covered the true AUC 85% to 94% of the time; this factor restores about 95%.
+# Resampling held-out predictions ignores that each fold's rows trained the other folds' models. This factor restores
+# about 95% coverage on simulated noise, where the shortfall is worst and a false finding costs most.
 CROSS_VALIDATION_WIDENING = 1.25
 
 

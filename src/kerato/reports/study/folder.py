@@ -49,9 +49,10 @@ def write_study(out: Path, report: Report, results: Any, model: Model, *, figure
             raise ValueError(f"Two parts of the report are named {name}.")
         contents[name] = content
     before = _written_before(out)
-    for name in contents.keys() - before:  # --force replaces a study, never a table of the user's own
-        if name.endswith(".csv") and (out / name).exists():
-            raise KeratoError(f"{out / name} is not from an earlier study. Move it, or choose another folder.")
+    if before or not (out / "report.html").exists():  # otherwise an earlier study has lost its list of files
+        for name in contents.keys() - before:  # --force replaces a study, never a table of the user's own
+            if name.endswith(".csv") and (out / name).exists():
+                raise KeratoError(f"{out / name} is not from an earlier study. Move it, or choose another folder.")
     write_folder(out, {**contents, "results.json": to_json_text({**to_plain(results), "files": list(contents)})})
     for name in before - contents.keys():  # an earlier study's table must not pass for this one's
         (out / name).unlink(missing_ok=True)
