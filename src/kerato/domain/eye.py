@@ -33,10 +33,11 @@ class Sex(StrEnum):
 _EYES = vocabulary(
     {
         Eye.OD: "od, r, re, rt, right, right eye, oculus dexter, dexter, ra, rechts, rechtes auge, derecho, derecha,"
-        "ojo derecho, droit, droite, oeil droit, œil droit, destro, dx, occhio destro, direito, olho direito, sağ",
+        "ojo derecho, droit, droite, oeil droit, œil droit, destro, dx, occhio destro, direito, olho direito, sağ,"
+        "dcha, dcho, rechter",
         Eye.OS: "os, l, le, lt, left, left eye, oculus sinister, sinister, la, links, linkes auge, oi, izquierdo,"
         "izquierda, ojo izquierdo, og, gauche, oeil gauche, œil gauche, sinistro, sx, occhio sinistro, oe, esquerdo,"
-        "olho esquerdo, sol",
+        "olho esquerdo, sol, izda, izdo, izq, linker",
     }
 )
 _SEXES = vocabulary(

@@ -10,13 +10,14 @@ from kerato.domain.acuity import SCALES
 from kerato.domain.catalogue import FIELDS, MEASURES
 from kerato.domain.catalogue.headers import recognise
 from kerato.domain.errors import KeratoError, Note, located
-from kerato.domain.words import compact
+from kerato.domain.words import compact, words
 
 if TYPE_CHECKING:
     import pandas as pd
 
 DATE_ORDERS = ("dmy", "mdy")
 DECIMAL_MARKS = ("point", "comma")
+_SIDES = frozenset({"od", "os", "re", "le", "right", "left"})
 
 
 @dataclass(frozen=True)
@@ -162,11 +163,26 @@ def find_column(columns: Sequence[Column], name: str) -> str | None:
     return match.name if match and not match.weak and match.name in names else None
 
 
+def _side_by_side(headers: Sequence[str], name: str) -> str | None:
+    """A header such as 'Kmax OD' or 'Date 2', of a table that has a patient a row."""
+    for header in headers:
+        parts = words(header)
+        if name == "eye" and _SIDES.intersection(parts):
+            return header
+        if len(parts) > 1 and (parts[-1].isdigit() or parts[-1] in _SIDES):
+            match = recognise(" ".join(parts[:-1]))
+            if match and match.name == name:
+                return header
+    return None
+
+
 def resolve_column(columns: Sequence[Column], name: str, source: str) -> str:
     if found := find_column(columns, name):
         return found
     headers = [column.header for column in columns if column.header]
-    if name in MEASURES or name in FIELDS:
+    if repeated := _side_by_side(headers, name):
+        remedy = f"It has '{repeated}'. Give each eye and each visit a row of its own, or give --column HEADER={name}."
+    elif name in MEASURES or name in FIELDS:
         remedy = f"If it has another header, give --column HEADER={name}."
     elif close := difflib.get_close_matches(name, headers, n=1):
         remedy = f"Did you mean '{close[0]}'?"

@@ -1,5 +1,6 @@
 """One date or time in any common spelling, for every reader."""
 
+import calendar
 import datetime
 import re
 from dataclasses import dataclass
@@ -90,6 +91,15 @@ def date_readings(text: str) -> Readings:
     if len(first) == 4:
         return _certain(_date(first, second, last))
     return Readings(_date(last, second, first), _date(last, first, second), dotted="." in text)
+
+
+def month_end(text: str) -> datetime.date | None:
+    """The last day of a month that is written without one: March 2023, Mar-23, 03/2023 or 2023-03."""
+    parts = sorted(_PARTS.findall(text[:60]), key=lambda part: (part.isdigit(), len(part)))
+    if len(parts) != 2 or not parts[1].isdecimal() or (parts[0].isdigit() and len(parts[1]) != 4):
+        return None
+    first = _date(parts[1], _MONTHS.get(compact(parts[0]), parts[0]), "1")
+    return first and first.replace(day=calendar.monthrange(first.year, first.month)[1])
 
 
 def _certain(date: datetime.date | None) -> Readings:

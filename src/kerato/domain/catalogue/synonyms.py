@@ -6,7 +6,7 @@ A column's name and label are always understood, and are not repeated here.
 SYNONYMS = {
     "patient": "patient id, pat id, patient code, patient no, patient nr, patient number, pid, mrn, subject,"
     "subject id, participant, participant id, study patient id, hospital number, hospital no, id patient, id paciente,"
-    "paciente, patienten id, patientennummer",
+    "paciente, patienten id, patientennummer, hosp no, hospital id, medical record number",
     "last_name": "surname, family name, patient name, full name, nachname, apellido",
     "first_name": "given name, forename, vorname",
     "file": "file name, scan file name, scan name",
@@ -72,10 +72,12 @@ SYNONYMS = {
 
 # Taken only when no other column claims the name.
 WEAK_SYNONYMS = {
-    "patient": "id",
+    "patient": "id, nhs number, nhs no, nhc, chart number, chart no",
     "file": "scan, source",
     "eye": "side",
     "date": "exam datetime, datetime, date and time",
+    "surgery": "operation",
+    "surgery_date": "treatment date, date of treatment, procedure date, date of procedure, op date, date of operation",
     "cdva_decimal": "logmar, va, visual acuity, acuity",
     "q_front_8mm": "q, q value, q front, q anterior, asph q f, asphericity, asphericity anterior, asphericity front,"
     "anterior asphericity",

@@ -43,7 +43,7 @@ class Distinct:
         self._rows = cells.index
         codes, uniques = pd.factorize(cells)
         found = uniques.tolist()
-        texts = [cell_text(cell) for cell in found]
+        texts = list(map(cell_text, found))
         kept = [index for index, text in enumerate(texts) if text.casefold() not in missing]
         self.cells: list[Any] = [found[index] for index in kept]
         self.texts: list[str] = [texts[index] for index in kept]

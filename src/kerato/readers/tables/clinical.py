@@ -7,13 +7,17 @@ from dataclasses import dataclass, field, fields, replace
 from os import PathLike
 from typing import Any
 
+import pandas as pd
+
 from kerato.domain.device import Device
 from kerato.domain.errors import KeratoError, Note, located
 from kerato.domain.eye import Eye, Sex
 from kerato.domain.table import Table, TableOptions
 from kerato.domain.visit import Clinical, Visit
+from kerato.domain.words import compact
 from kerato.readers.tables import Source, open_table
 from kerato.readers.tables.records import CLINICAL_COLUMNS, clinical_rows, measures_of, unclear_diagnoses, values_of
+from kerato.readers.tables.treatments import OTHER_SURGERY
 
 _IDENTITY = ("patient", "eye", "date", "time", "device", "birth_date", "sex")
 _OF_THE_PATIENT = ("birth_date", "sex")
@@ -23,6 +27,7 @@ _MEASURES = (
     *("sphere_d", "cylinder_d", "spherical_equivalent_d", "refraction_axis_deg", "endothelial_cells_per_mm2"),
     *("bad_d", "cso_sib_d"),  # signs that the device prints, but no map export holds
 )
+_UNDATED = {"cxl_date": ("cxl", True), "surgery_date": ("surgery", OTHER_SURGERY)}
 _FILE_ENDING = re.compile(r"([_.-](ele|cur|pac))?(\.(csv|txt|xyz))?$")
 
 
@@ -51,7 +56,7 @@ class ClinicalTable:
     """A row that leaves the eye or the date empty holds for both eyes, or for every date."""
 
     def __init__(self, table: Table) -> None:
-        frame = table.frame
+        frame = _with_undated_treatments(table)
         self._table = table
         own = [column.name for column in table.columns if not column.known or column.name == "diagnosis"]
         columns = {name: values_of(frame, name) for name in own}
@@ -166,8 +171,21 @@ def read_clinical(source: Source, options: TableOptions | None = None, *, second
     keys = [name for name in ("file", "patient", "eye", "date") if name in sheet.names]
     stated = {column.name for column in sheet.columns if column.header}
     facts = [name for name in (*_IDENTITY, *CLINICAL_COLUMNS, *_MEASURES) if name in stated and name not in keys]
-    own = [column.name for column in sheet.columns if not column.known]
+    # Beside another id, "Patient" is the name, which no output may hold.
+    own = [column.name for column in sheet.columns if not column.known and compact(column.header) != "patient"]
     return ClinicalTable(sheet.read(keys, [*facts, *own], unambiguous=[*keys, *facts]))
+
+
+def _with_undated_treatments(table: Table) -> pd.DataFrame:
+    """A treatment whose date cannot be read was still done."""
+    frame = table.frame
+    for column in table.columns:
+        if column.name in _UNDATED:
+            name, done = _UNDATED[column.name]
+            rows = [problem.row for problem in table.blanked if problem.column == column.header]
+            stated = frame.get(name, pd.Series(None, frame.index, dtype=object))
+            frame = frame.assign(**{name: stated.mask(stated.isna() & frame.index.isin(rows), done)})
+    return frame
 
 
 def _eyeless(rows: Sequence[_Row]) -> Iterator[Note]:

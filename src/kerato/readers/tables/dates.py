@@ -13,19 +13,26 @@ from kerato.readers.dates import (
     UNSET_DATES,
     Readings,
     date_readings,
+    month_end,
     time_of_day,
     time_within,
 )
 from kerato.readers.tables.cells import MISSING_MARKS, Distinct, Doubt, Parsed
+from kerato.readers.tables.treatments import not_done
 
 _ORDER_WORDS = {DAY_FIRST: "day first", MONTH_FIRST: "month first"}
 
-_NO_DATE = MISSING_MARKS | {"no", "never", "0000-00-00", "00/00/0000", "00.00.0000"}
+_NO_DATE = MISSING_MARKS | {"no", "never", "0", "0000-00-00", "00/00/0000", "00.00.0000", "00/01/1900", "1/0/1900"}
+_TREATMENT_DATES = ("cxl_date", "surgery_date")
+_FIRST_TOMOGRAPHY_YEAR = 1970
+_SHORT = re.compile(r"[0-9]{2}[-/][0-9]{2}[-/][0-9]{2}")
+_DECADE = 10
 _FEWEST_SWAPPED = 4
 
 
 class DateColumn:
-    def __init__(self, cells: pd.Series, header: str = "") -> None:
+    def __init__(self, cells: pd.Series, header: str, name: str) -> None:
+        self._name = name
         self._distinct = Distinct(cells, _NO_DATE)
         self._readings = [date_readings(text) for text in self._distinct.texts]
         self._examples = {
@@ -40,13 +47,27 @@ class DateColumn:
     def proven_orders(self) -> set[str]:
         return set(self._examples)
 
-    def parse(self, option: str | None, elsewhere: set[str], earliest_year: int = 1900) -> Parsed:
+    def parse(self, option: str | None, elsewhere: set[str]) -> Parsed:
         """`elsewhere` holds the orders that the file's other dates prove."""
         order, evidence = self._order(option, elsewhere)
         self._refuse_swapped_by_excel()
+        if not (option or self._stated):
+            self._refuse_year_first()
+        earliest_year = 1900 if self._name == "birth_date" else _FIRST_TOMOGRAPHY_YEAR
+        remarks = {_ORDER_WORDS[order] + evidence} if order else set()
 
-        def date(reading: Readings) -> datetime.date | None:
+        def date(item: tuple[str, Readings]) -> datetime.date | None:
+            text, reading = item
             found = reading.mdy if order == MONTH_FIRST else reading.dmy
+            if found is None and self._name in _TREATMENT_DATES:
+                if not_done(text):
+                    return None
+                if found := month_end(text):
+                    remarks.add("a month alone counts as its last day")
+                elif not reading.proves:
+                    raise KeratoError(
+                        "a treatment needs at least its month and year. Write it as 2025-04 or 2025-04-30"
+                    )
             if found is None and reading.proves:
                 raise KeratoError(f"this date is not {_ORDER_WORDS[order or DAY_FIRST]}, as the column is")
             if found in UNSET_DATES:
@@ -55,9 +76,10 @@ class DateColumn:
                 raise KeratoError("this is not a possible date. Write it as 2025-04-30")
             return found
 
-        parsed = self._distinct.parse(date, "datetime64[s]", self._readings)
-        if order:
-            parsed.remarks.append(_ORDER_WORDS[order] + evidence)
+        parsed = self._distinct.parse(
+            date, "datetime64[s]", list(zip(self._distinct.texts, self._readings, strict=True))
+        )
+        parsed.remarks += sorted(remarks)
         if any(map(EXCEL_DAY_NUMBER.fullmatch, self._distinct.texts)):
             parsed.remarks.append("Excel's day numbers to dates")
         return parsed
@@ -94,6 +116,18 @@ class DateColumn:
             "Give --date-order dmy or mdy.",
             self._distinct.texts[open_ones[0]],
         )
+
+    def _refuse_year_first(self) -> None:
+        """In 23-01-05 and 24-03-28, the first number varies as years do and the last as days do."""
+        short = list(filter(_SHORT.fullmatch, self._distinct.texts))
+        year_first = [date_readings(f"20{text}").dmy for text in short]
+        dates = [date for date in year_first if date and date <= datetime.date.today()]
+        if not dates or len(dates) < len(short):
+            return
+        years, days = [date.year for date in dates], [date.day for date in dates]
+        if max(years) - min(years) < _DECADE < max(days) - min(days):
+            remedy = "Write the years with four digits. If the year is last, give --date-order dmy or mdy."
+            raise Doubt("the dates could start with the year", remedy, short[0])
 
     def _refuse_swapped_by_excel(self) -> None:
         """Excel set to the other order swaps the dates that it can, and leaves the rest as text."""

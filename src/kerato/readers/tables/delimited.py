@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from codecs import BOM_UTF8
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
@@ -14,7 +15,6 @@ from kerato.domain.formulas import unguard
 from kerato.domain.table import RowProblem
 from kerato.readers.tables.grid import (
     FOOTER_ROWS,
-    MOST_ROWS,
     SAMPLE_ROWS,
     Grid,
     Head,
@@ -24,38 +24,44 @@ from kerato.readers.tables.grid import (
     no_header,
     skipped_rows,
 )
+from kerato.readers.tables.layout import is_pentacam_summary
 from kerato.readers.tables.numbers import shown_decimal_mark
 
 _SEPARATORS = ";\t|,"  # the comma is last because it also stands in names and numbers
+_HEAD_BYTES, _HEAD_LINES = 65_536, 10 * SAMPLE_ROWS  # a cell may have several lines
 _CHUNK_CELLS = 500_000  # keeps the parser in cache, and a dirty cell from slowing its whole column
 _KEPT_AS_TEXT = re.compile(r'="([^"]*)"')  # how exports stop Excel from dropping an id's zeros
 
 
 def delimited_grid(text: str, source: str, decimal_mark: str | None) -> Grid:
-    text = _with_plain_line_ends(text)
-    lines = text.split("\n", MOST_ROWS + SAMPLE_ROWS)  # more than this is refused below
-    separator, head = _dialect(lines, source)
-    width = len(head.headers)
-    check_size(source, len(lines) + lines[-1].count("\n") - head.end - 1, width)
-    records = _plain_records(text, lines, separator) or _quoted_records(lines, separator, width, source)
+    # Rows are handled as UTF-8, which the parser takes, because each copy of a large file costs time.
+    content = text.removesuffix("\x1a").encode()
+    if b"\r\r\n" in content[:_HEAD_BYTES]:  # as Python's own csv module can write on Windows
+        content = content.replace(b"\r\r\n", b"\n")
+    separator, head = _dialect(content, source)
+    width, between = len(head.headers), separator.encode()
+    skeleton = content.translate(None, delete=bytes(set(range(256)) - set(between + b'"\r\n')))
+    check_size(source, max(skeleton.count(b"\n"), skeleton.count(b"\r")) - head.end, width)
+    lines = content.splitlines()
+    records = _plain_records(lines, skeleton) or _quoted_records(lines, separator, width, source)
     header = list(islice(records, head.end))[head.index][0]
 
-    blank = separator + ' \t"\xa0'
+    headers_again, blank = (header, BOM_UTF8 + header), between + ' \t"\xa0'.encode()
     rows, body, widths, repeats = [], [], [], []
     for row, (record, cells) in enumerate(records, head.end + 1):
-        if record.lstrip("\ufeff") == header:
+        if record in headers_again:
             repeats.append(row)
-        elif record.strip(blank):
+        elif record.lstrip(blank):
             rows.append(row)
             widths.append(cells)
-            body.append(record if cells >= width else record + separator * (width - cells))
+            body.append(record if cells >= width else record + between * (width - cells))
     end = len(rows) - footer_length([_cells(record, separator) for record in body[-FOOTER_ROWS:]], head)
     footer, rows, body, widths = rows[end:], rows[:end], body[:end], widths[:end]
-    ends_whole = bool(footer) or not lines[-1].strip()
+    ends_whole = bool(footer) or content.endswith((b"\n", b"\r")) or not lines[-1].strip()
     faults = tuple(_misfits(rows, body, widths, head, separator, ends_whole=ends_whole))
     mark = decimal_mark or shown_decimal_mark(head.sample)
-    content = b"\n".join(map(str.encode, [separator.join(map(str, range(width))), *body, ""]))
-    guarded = "'" in text or "=" in text
+    guarded = b"'" in content or b"=" in content
+    content = b"\n".join([separator.join(map(str, range(width))).encode(), *body, b""])
 
     def load(positions: Sequence[int], as_text: Collection[int]) -> pd.DataFrame:
         chunks = pd.read_csv(
@@ -83,20 +89,13 @@ def delimited_grid(text: str, source: str, decimal_mark: str | None) -> Grid:
 
 
 def delimited_headers(text: str, source: str) -> tuple[str, ...]:
-    return _dialect(_with_plain_line_ends(text).split("\n"), source)[1].headers
+    return _dialect(text.encode(), source)[1].headers
 
 
-def _with_plain_line_ends(text: str) -> str:
-    for line_end in ("\r\n", "\r\n", "\r"):  # twice, for programs that write \r\r\n
-        if "\r" in text:
-            text = text.replace(line_end, "\n")
-    return text.removesuffix("\x1a")
-
-
-def _cells(record: str, separator: str) -> list[str]:
-    if '"' not in record:
-        return record.split(separator)
-    return next(csv.reader([record.replace("\n", " ")], delimiter=separator, skipinitialspace=True))
+def _cells(record: bytes, separator: str) -> list[str]:
+    if b'"' not in record:
+        return record.decode().split(separator)
+    return next(csv.reader([record.decode().replace("\n", " ")], delimiter=separator, skipinitialspace=True))
 
 
 def _as_typed(cell: object) -> object:
@@ -105,12 +104,13 @@ def _as_typed(cell: object) -> object:
     return kept[1] if (kept := _KEPT_AS_TEXT.fullmatch(cell)) else unguard(cell)
 
 
-def _dialect(lines: Sequence[str], source: str) -> tuple[str, Head]:
+def _dialect(content: bytes, source: str) -> tuple[str, Head]:
     """The separator under which the header names the most known columns and the most rows are as wide as it."""
+    lines = list(islice(io.TextIOWrapper(io.BytesIO(content), "utf-8"), _HEAD_LINES)) or [""]
     readings = []
     for separator in _SEPARATORS:
         check_size(source, 1, max(line.count(separator) for line in lines[:SAMPLE_ROWS]) // 2)  # quoted commas count
-        reader = csv.reader((line + "\n" for line in lines), delimiter=separator, skipinitialspace=True)
+        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
         try:
             rows = list(islice(reader, SAMPLE_ROWS))
         except csv.Error:
@@ -127,30 +127,32 @@ def _dialect(lines: Sequence[str], source: str) -> tuple[str, Head]:
     return separator, head
 
 
-def _plain_records(text: str, lines: Sequence[str], separator: str) -> Iterator[tuple[str, int]] | None:
-    """Each line and its number of cells, unless a quoted cell holds a separator or a line break."""
-    content = bytes(set(range(256)) - set(f'{separator}"\n'.encode()))
-    skeleton = text.encode().translate(None, delete=content)
+def _plain_records(lines: Sequence[bytes], skeleton: bytes) -> Iterator[tuple[bytes, int]] | None:
+    """Each line and its number of cells, unless a quoted cell holds a separator or a line break.
+
+    `skeleton` is the file's separators, quotes and line ends.
+    """
     if b'"' in skeleton and b'"' in (skeleton := skeleton.replace(b'""', b"")):
         return None
-    return zip(lines, (len(separators) + 1 for separators in skeleton.split(b"\n")), strict=True)
+    widths = [len(separators) + 1 for separators in skeleton.splitlines()]
+    return zip(lines, widths, strict=True) if len(widths) == len(lines) else None
 
 
-def _quoted_records(lines: Sequence[str], separator: str, width: int, source: str) -> Iterator[tuple[str, int]]:
+def _quoted_records(lines: Sequence[bytes], separator: str, width: int, source: str) -> Iterator[tuple[bytes, int]]:
     """Each record's text and its number of cells. A quoted cell may hold separators and line breaks."""
     # A record that takes in the extra line has a quote that never closes.
-    reader = csv.reader([*lines, ""], delimiter=separator, skipinitialspace=True)
+    reader = csv.reader(map(bytes.decode, [*lines, b""]), delimiter=separator, skipinitialspace=True)
     start, row = 0, 1
     try:
         for cells in reader:
             spanned = lines[start : reader.line_num]
             if len(spanned) != 1 and start < len(lines):
-                whole_rows = sum(line.count(separator) >= width - 1 for line in spanned)
+                whole_rows = sum(line.count(separator.encode()) >= width - 1 for line in spanned)
                 if width > 2 and whole_rows > 1:
                     raise csv.Error
             if start < len(lines) < reader.line_num:
                 raise csv.Error
-            yield "\n".join(spanned), max(len(cells), 1)
+            yield b"\n".join(spanned), max(len(cells), 1)
             start, row = reader.line_num, row + 1
     except csv.Error:
         problem = 'a cell opens with a quotation mark (") and runs on over the rows below, or is far too long'
@@ -158,7 +160,7 @@ def _quoted_records(lines: Sequence[str], separator: str, width: int, source: st
 
 
 def _misfits(
-    rows: Sequence[int], body: Sequence[str], widths: Sequence[int], head: Head, separator: str, *, ends_whole: bool
+    rows: Sequence[int], body: Sequence[bytes], widths: Sequence[int], head: Head, separator: str, *, ends_whole: bool
 ) -> Iterator[RowProblem]:
     """Rows whose cells may have slid into the wrong columns."""
     width = len(head.headers)
@@ -166,14 +168,20 @@ def _misfits(
     if set(counts) <= {width}:
         return
     usual = counts.most_common(1)[0][0]
+    from_device = width in counts and is_pentacam_summary(head.headers)
     no_points = shown_decimal_mark(head.sample) is None
-    remedy = "a decimal comma in a comma-separated file must be in quotes" if separator == "," else "check it"
+    remedy = (
+        "a decimal comma in a comma-separated file must be in quotes"
+        if separator == ","
+        else f"look for a '{separator}' within a cell"
+    )
     for row, record, cells in zip(rows, body, widths, strict=True):
         if cells > width:
             beyond = _cells(record, separator)[width:]
             # An empty last cell can hide a split number, unless all rows end that way and use decimal points.
-            split_number = separator == "," and (cells > usual or no_points) and re.search(r"(^|,)-?\d+,\d+,", record)
-            if any(map(str.strip, beyond)) or split_number:
+            split_number = separator == "," and (cells > usual or no_points) and re.search(rb"(^|,)-?\d+,\d+,", record)
+            # A device ends every line alike, so one more cell is a separator typed into a comment.
+            if any(map(str.strip, beyond)) or split_number or from_device:
                 yield RowProblem(row, "", "", f"it has {cells} cells under {width} headers; {remedy}")
     if not ends_whole and widths[-1] < width and counts[widths[-1]] == 1 < len(rows) and usual >= width:
         yield RowProblem(

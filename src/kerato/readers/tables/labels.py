@@ -10,9 +10,9 @@ from kerato.domain.errors import KeratoError
 from kerato.domain.eye import Eye, Sex, parse_eye, parse_sex
 from kerato.domain.words import compact, vocabulary, words
 from kerato.readers.tables.cells import EMPTY_MARKS, MISSING_MARKS, Distinct, Doubt, Parsed
+from kerato.readers.tables.treatments import CROSS_LINKING, LOOSE_HEADERS, NO_SURGERY, OTHER_SURGERY, treatment_named
 
 OK, FLAGGED = "ok", "flagged"
-NO_SURGERY, CROSS_LINKING = "none", "cxl"
 
 _YES_NO = vocabulary(
     {
@@ -21,32 +21,17 @@ _YES_NO = vocabulary(
     }
 )
 _NONE_MEANS_NO = MISSING_MARKS - {"none", "nil"}
-_GOOD_QUALITY = (
-    "ok",
-    "okay",
-    "good",
-    "verygood",
-    "excellent",
-    "high",
-    "acceptable",
-    "accepted",
-    "pass",
-    "passed",
-    "valid",
-    "gut",
-    "bueno",
-    "buena",
-    "bon",
-    "buono",
-)
-_SURGERIES = vocabulary(
+_GOOD_QUALITY = vocabulary(
     {
-        "graft": "graft, transplant, keratoplasty, pk, pkp, dalk",
-        "rings": "ring, rings, icrs, intacs, keraring, ferrara, myoring, cairs",
-        "laser": "laser, lasik, lasek, prk, ptk, smile, transprk",
+        OK: "ok, okay, good, very good, excellent, high, acceptable, accepted, pass, passed, valid,"
+        "gut, bueno, buena, bon, buono"
     }
 )
-_CROSS_LINKING = ("cxl", "crosslinking", "crosslinked", "cornealcrosslinking", "epion", "epioff", "accelerated")
+_LENSES = vocabulary(
+    {"yes": "rgp, rigid, hard, soft, scl, scleral, hybrid, piggyback, rose k", "no": "glasses, spectacles, specs"}
+)
+# Shared by many patients, these would join their scans. Two letters may be initials.
+_NO_ID = EMPTY_MARKS | {mark for mark in MISSING_MARKS if len(mark) != 2} | {'"', "''", "”", "〃", "ditto", "same"}
 _DIAGNOSES = vocabulary(
     {
         "yes": "keratoconus, keratoconic, kc, kcn, kk, keratokonus, queratocono, kératocône, cheratocono, ceratocone",
@@ -63,6 +48,15 @@ _CODE = re.compile(r"[-+]?\d+([.,]\d+)?")
 
 def parse_texts(cells: pd.Series) -> Parsed:
     return Distinct(cells, EMPTY_MARKS).parse(str, "str")
+
+
+def parse_ids(cells: pd.Series) -> Parsed:
+    return Distinct(cells, _NO_ID).parse(str, "str")
+
+
+def changed_by_excel(patient: str) -> bool:
+    """1.23E+11 is all that is left of many long ids."""
+    return "+" in patient and re.fullmatch(r"\d([.,]\d+)?[eE]\+\d+", patient) is not None
 
 
 def parse_categories(cells: pd.Series) -> Parsed:
@@ -144,8 +138,10 @@ def parse_yes_no(cells: pd.Series, name: str) -> Parsed:
             return word == "yes"
         elif name.endswith("keratoconus") and (diagnosed := has_keratoconus(text)) is not None:
             return diagnosed
-        elif name == "cxl" and compact(text) in _CROSS_LINKING:
-            return True
+        elif name == "cxl" and (treatment := treatment_named(text)) in (CROSS_LINKING, NO_SURGERY):
+            return treatment == CROSS_LINKING
+        elif name == "recent_lens_wear" and (word := _LENSES.get(compact(text))):
+            return word == "yes"
         raise KeratoError("this is neither yes nor no")
 
     distinct = Distinct(cells, _NONE_MEANS_NO)
@@ -170,14 +166,11 @@ def parse_quality(cells: pd.Series, header: str) -> Parsed:
     return parsed
 
 
-def parse_surgery(cells: pd.Series) -> Parsed:
+def parse_surgery(cells: pd.Series, header: str) -> Parsed:
+    unknown = NO_SURGERY if compact(header) in LOOSE_HEADERS else OTHER_SURGERY
+
     def kind(text: str) -> str:
-        key = compact(_code(text))
-        if _YES_NO.get(key) == "no" or key in ("nosurgery", "untreated"):
-            return NO_SURGERY
-        if key in _CROSS_LINKING:
-            return CROSS_LINKING
-        return next((_SURGERIES[word] for word in words(text) if word in _SURGERIES), "other")
+        return NO_SURGERY if _YES_NO.get(compact(_code(text))) == "no" else treatment_named(text) or unknown
 
     return Distinct(cells, _NONE_MEANS_NO).parse(kind, "str")
 

@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 from enum import IntEnum
 
 from kerato.domain.catalogue import FIELDS, MEASURES
-from kerato.domain.catalogue.headers import ACUITIES, recognise, stated_unit
+from kerato.domain.catalogue.headers import ACUITIES, Match, recognise, stated_unit
 from kerato.domain.errors import KeratoError, Note
 from kerato.domain.words import compact
 from kerato.readers.tables.dates import looks_like_date
 from kerato.readers.tables.grid import Grid
+from kerato.readers.tables.treatments import LOOSE_HEADERS, NO_SURGERY, treatment_named
 
 OTHER, IGNORE = "other", "ignore"
 # Words too common to mean this in any other table.
@@ -26,7 +27,8 @@ class Rank(IntEnum):
     MAPPING_FILE = 1
     OUR_NAME = 2
     SYNONYM = 3
-    WEAK = 4
+    BARE = 4  # "Patient" beside "MRN" is a name, and "Date" beside "Exam date" is some other day
+    WEAK = 5
 
 
 @dataclass(frozen=True)
@@ -149,10 +151,11 @@ def _recognised(grid: Grid, position: int, pentacam: bool) -> Claim:
     unknown = Claim(position, header, header or _numbered(header, position))
     if pentacam and compact(header) in _PENTACAM_ONLY:
         return replace(unknown, name=_PENTACAM_ONLY[compact(header)], known=True)
+    if compact(header) in LOOSE_HEADERS and _records_operations(grid, position):
+        return replace(unknown, name="surgery", known=True, remark="only operations and cross-linking count")
     if (match := recognise(header)) is None:
         return unknown
-    rank = Rank.WEAK if match.weak else Rank.OUR_NAME if header.casefold() == match.name else Rank.SYNONYM
-    claim = Claim(position, header, match.name, True, match.unit, rank)
+    claim = Claim(position, header, match.name, True, match.unit, _rank(header, match))
     if match.name in ("cxl", "surgery") and any(map(looks_like_date, grid.first_cells(position))):
         return replace(claim, name=f"{match.name}_date", rank=Rank.WEAK)
     if match.name in _ZONED and match.weak:
@@ -163,6 +166,20 @@ def _recognised(grid: Grid, position: int, pentacam: bool) -> Claim:
     if match.name in ACUITIES and match.weak and "baseline" not in compact(header):
         return replace(claim, remark="taken as acuity with spectacles")
     return claim
+
+
+def _records_operations(grid: Grid, position: int) -> bool:
+    """Otherwise "Treatment" may be a trial's arm, and stays a column of the user's own."""
+    dated = any(match and match.name == "surgery_date" for match in map(recognise, grid.headers))
+    return dated or bool(set(map(treatment_named, grid.first_cells(position))) - {None, NO_SURGERY})
+
+
+def _rank(header: str, match: Match) -> Rank:
+    if match.weak:
+        return Rank.WEAK
+    if header != match.name and compact(header) in ("patient", "date"):
+        return Rank.BARE
+    return Rank.OUR_NAME if header.casefold() == match.name else Rank.SYNONYM
 
 
 def _steep_k_warning(headers: Sequence[str], claims: Mapping[str, Claim]) -> tuple[Note, ...]:

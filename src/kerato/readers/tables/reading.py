@@ -29,7 +29,7 @@ _HELPERS = {
     **dict.fromkeys(_SPECTACLE_ACUITIES, _SPECTACLE_ACUITIES),
     **dict.fromkeys(("thinnest_um", "central_um"), ("thinnest_um", "central_um")),
 }
-_FIRST_TOMOGRAPHY_YEAR = 1970
+_WHOSE = ("patient", "eye", "date")
 _ZERO_PADDED = re.compile(r"0\d+")
 
 
@@ -58,6 +58,10 @@ class Reading:
         claims = [claim for name in needed for claim in self._claims(name)]
         as_text = [claim.position for claim in claims if self._is_text(claim)]
         self.cells = grid.load(sorted({claim.position for claim in claims}), as_text)
+        if grid.faults:  # cells that slid must not put a whole column in doubt
+            slid = self.cells.index.isin([fault.row for fault in grid.faults])
+            for position in {claim.position for claim in claims if claim.name not in _WHOSE}:
+                self.cells[position] = self.cells[position].mask(slid)
 
     def column(self, name: str) -> Read:
         """Raises KeratoError if the column can be read in two ways."""
@@ -80,7 +84,7 @@ class Reading:
     @cached_property
     def _dates(self) -> dict[int, DateColumn]:
         claims = [claim for name in DATES for claim in self._claims(name)]
-        return {claim.position: DateColumn(self.cells[claim.position], claim.header) for claim in claims}
+        return {claim.position: DateColumn(self.cells[claim.position], claim.header, claim.name) for claim in claims}
 
     def _claims(self, name: str) -> list[Claim]:
         return [self._layout.claims[name], *self._layout.rivals.get(name, ())] if name in self._layout.claims else []
@@ -108,6 +112,8 @@ class Reading:
 
     def _parse_cells(self, claim: Claim, cells: pd.Series) -> Parsed:
         name, options, mark = claim.name, self._options, self._grid.decimal_mark
+        if name == "patient":
+            return labels.parse_ids(cells)
         if name in self._text or (not claim.known and self._is_text(claim)):
             return labels.parse_texts(cells)
         if not claim.known:
@@ -119,8 +125,7 @@ class Reading:
         match FIELDS[name].kind:
             case Kind.DATE:
                 elsewhere = self.proven_orders or set(self._orders_elsewhere)
-                earliest = 1900 if name == "birth_date" else _FIRST_TOMOGRAPHY_YEAR
-                return self._dates[claim.position].parse(options.date_order, elsewhere, earliest)
+                return self._dates[claim.position].parse(options.date_order, elsewhere)
             case Kind.TIME:
                 return parse_times(cells)
             case Kind.EYE:
@@ -132,7 +137,7 @@ class Reading:
             case Kind.QUALITY:
                 return labels.parse_quality(cells, claim.header)
             case Kind.SURGERY:
-                return labels.parse_surgery(cells)
+                return labels.parse_surgery(cells, claim.header)
             case Kind.YES_NO:
                 return labels.parse_yes_no(cells, name)
             case Kind.TEXT:

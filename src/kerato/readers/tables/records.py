@@ -2,6 +2,7 @@
 
 from dataclasses import fields
 from functools import cache
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,8 @@ from kerato.domain.catalogue import MEASURES
 from kerato.domain.errors import Note
 from kerato.domain.eye import Eye, Sex
 from kerato.domain.visit import Clinical
-from kerato.readers.tables.labels import CROSS_LINKING, NO_SURGERY, has_keratoconus
+from kerato.readers.tables.labels import has_keratoconus
+from kerato.readers.tables.treatments import CROSS_LINKING, NO_SURGERY, OTHER_SURGERY
 
 CLINICAL_COLUMNS = (*(field.name for field in fields(Clinical)), "diagnosis")
 
@@ -33,8 +35,7 @@ def values_of(frame: pd.DataFrame, name: str) -> list[Any]:
 def measures_of(frame: pd.DataFrame) -> list[dict[str, float]]:
     names = [name for name in frame if name in MEASURES]
     values = frame[names].to_numpy(dtype=float)
-    rows = zip(*values.T.tolist(), strict=True) if names else [()] * len(frame)
-    measures = [dict(zip(names, row, strict=True)) for row in rows]
+    measures = list(map(dict, map(zip, repeat(names), values.tolist())))
     for row, column in zip(*(index.tolist() for index in np.nonzero(np.isnan(values))), strict=True):
         del measures[row][names[column]]
     return measures
@@ -57,7 +58,9 @@ def clinical_rows(frame: pd.DataFrame) -> list[Clinical]:
             # Beside a bare "CXL: yes", the only operation that the row names is the cross-linking.
             dates_the_cxl = facts["cxl"] and not facts["cxl_date"]
             facts |= (
-                {"cxl_date": facts["surgery_date"], "surgery_date": None} if dates_the_cxl else {"surgery": "other"}
+                {"cxl_date": facts["surgery_date"], "surgery_date": None}
+                if dates_the_cxl
+                else {"surgery": OTHER_SURGERY}
             )
         return Clinical(**facts)
 

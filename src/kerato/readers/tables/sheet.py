@@ -1,6 +1,5 @@
 """A table whose headers are understood and whose cells are not yet read."""
 
-import re
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -14,6 +13,7 @@ from kerato.domain.errors import KeratoError, Note
 from kerato.domain.table import Column, RowProblem, Table, TableOptions, find_column, resolve_column
 from kerato.readers.tables.dates import has_time
 from kerato.readers.tables.grid import Grid
+from kerato.readers.tables.labels import changed_by_excel
 from kerato.readers.tables.layout import is_pentacam_summary, lay_out
 from kerato.readers.tables.reading import DATES, Read, Reading
 
@@ -192,12 +192,13 @@ def _contradictions(
 def _id_warnings(patients: pd.Series) -> list[Note]:
     ids = patients.dropna().unique().tolist()
     notes = []
-    if changed := [text for text in ids if "+" in text and re.fullmatch(r"\d([.,]\d+)?[eE]\+\d+", text)]:
+    if changed := [text for text in ids if changed_by_excel(text)]:
         text = f"Excel probably turned the id '{changed[0]}' into a number, which can join different patients."
         notes.append(Note("id_changed_by_excel", f"{text} Check it against the source."))
-    spellings: dict[str, str] = {}
-    if twin := next((text for text in ids if spellings.setdefault(text.casefold(), text) != text), None):
-        pair = f"'{spellings[twin.casefold()]}' and '{twin}'"
+    last_spellings = dict(zip(map(str.casefold, ids), ids, strict=True))
+    if len(last_spellings) < len(ids):
+        twin = next(text for text in ids if last_spellings[text.casefold()] != text)
+        pair = f"'{twin}' and '{last_spellings[twin.casefold()]}'"
         notes.append(
             Note("ids_differ_in_case", f"The ids {pair} differ only in letter case, and count as two patients.")
         )

@@ -34,6 +34,13 @@ class Summary(OpenTable):
             raise KeratoError(f"{self._notes[0].text} Give the SUMMARY, INDEX, BADisplay, CHAMBER or PACHY file.")
         self.columns = _first_of_each_name([sheet.columns for sheet in self._sheets])
 
+    def resolve(self, name: str) -> str:
+        if name == "kmax_d" and not self.find(name):
+            raise KeratoError(
+                f"{self.source} has no Kmax. Add INDEX-LOAD.CSV or SUMMARY-LOAD.CSV, or name their folder."
+            )
+        return super().resolve(name)
+
     def mapping(self) -> dict[str, str]:
         return {header: name for sheet in self._sheets for header, name in sheet.mapping().items()}
 
@@ -113,8 +120,12 @@ def _merged(table: Table, keys: list[str]) -> Table:
             frame[name] = by_exam[name].agg(worst)
     notes = [Note("lines_merged", f"{len(lines):,} lines were merged into {len(frame):,} exams.")]
     for name in frame.select_dtypes("float").columns.intersection(list(MEASURES)):
+        coarse = max(MEASURES[name].decimals - 1, 0)
+        # SUMMARY rounds what INDEX gives in full, and a limit such as 0.67 D needs the digit.
+        finer = lines[name].mask(lines[name] == lines[name].round(coarse)).groupby(exam).last()
+        frame[name] = frame[name].mask((finer - frame[name]).abs() < 0.501 * 10.0**-coarse, finer)
         spread = by_exam[name].max() - by_exam[name].min()
-        if len(differing := spread.index[spread > 1.001 * 10.0 ** -max(MEASURES[name].decimals - 1, 0)]):
+        if len(differing := spread.index[spread > 1.001 * 10.0**-coarse]):
             where = f"{len(differing):,} of the exams, first at {table.place(differing[0])}"
             notes.append(Note("lines_differ", f"The lines of one exam differ in {name} for {where}. The last is used."))
     absorbed = set(rows[exam != rows])

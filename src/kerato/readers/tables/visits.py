@@ -1,26 +1,28 @@
 """A table of exams as visits."""
 
 import datetime
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache
 
 import pandas as pd
 
-from kerato.domain.catalogue import MEASURES
+from kerato.domain.catalogue import MEASURES, TRUTH_PREFIX
 from kerato.domain.device import Device, device_label, parse_device
-from kerato.domain.errors import KeratoError, located
+from kerato.domain.errors import KeratoError, Note, located
 from kerato.domain.eye import Eye
 from kerato.domain.table import RowProblem, Table, TableOptions
 from kerato.domain.visit import Visit
 from kerato.readers.tables import OpenTable, Source, open_table
-from kerato.readers.tables.labels import FLAGGED
+from kerato.readers.tables.labels import FLAGGED, changed_by_excel
 from kerato.readers.tables.records import clinical_rows, measures_of, unclear_diagnoses, values_of
+from kerato.readers.tables.sheet import Sheet
 
 _KEYS = ("patient", "eye", "date")
 _PLACING = ("eye", "date", "device")
 # Reading one of these as missing could change a verdict, so a bad cell costs its row.
 _DECISIVE = ("device", "simulated", "computed", "quality", "flagged", "accepted", "resets_baseline")
+_LISTED_COLUMNS = 10
 _TREATMENTS = ("cxl", "cxl_date", "surgery", "surgery_date")
 
 
@@ -55,7 +57,8 @@ def read_visits(
     sheet = source if isinstance(source, OpenTable) else open_table(source, options)
     decisive = [name for name in (*_DECISIVE, *_TREATMENTS) if name in sheet.names]
     known = [column.name for column in sheet.columns if column.known and not column.name.endswith("_name")]
-    return table_visits(sheet.read([*_KEYS, *needed, *decisive], [*known, *extra]), device, strict=strict)
+    table = sheet.read([*_KEYS, *needed, *decisive], [*known, *extra])
+    return table_visits(replace(table, notes=(*table.notes, *_passed_over(sheet, table))), device, strict=strict)
 
 
 def table_visits(table: Table, device: str | None = None, *, strict: bool = True) -> VisitTable:
@@ -63,7 +66,7 @@ def table_visits(table: Table, device: str | None = None, *, strict: bool = True
     for key in _KEYS:
         table.resolve(key)
     table = _with_device(table, None if device is None else parse_device(device), strict)
-    table = _without_blanks(table, list(_PLACING))
+    table = table.without(_unplaced(table))
     left_out = []
     if (lost := table.left_out) is not None and len(lost):
         placed = lost[list(_PLACING)].notna().all(axis=1)
@@ -71,7 +74,7 @@ def table_visits(table: Table, device: str | None = None, *, strict: bool = True
         remains = dict(zip(lost.index[placed], facts, strict=True))
         texts = map(table.reasons().__getitem__, lost.index)
         left_out = list(map(LeftOut, *(values_of(lost, key) for key in _KEYS), texts, map(remains.get, lost.index)))
-    table = replace(table, notes=(*table.notes, *unclear_diagnoses(table.frame)))
+    table = replace(table, notes=(*table.notes, *_without_id(table), *unclear_diagnoses(table.frame)))
     return VisitTable(_visits(table, table.frame), table, left_out)
 
 
@@ -118,11 +121,29 @@ def _with_device(table: Table, device: Device | None, strict: bool) -> Table:
     )
 
 
-def _without_blanks(table: Table, names: list[str]) -> Table:
-    blank = table.frame[names].isna()
-    headers = {column.name: column.header for column in table.columns}
-    return table.without(
-        RowProblem(row, headers.get(name, ""), "", f"a visit needs its {name}, and this row has none")
-        for name in names
-        for row in blank.index[blank[name]].tolist()
-    )
+def _unplaced(table: Table) -> Iterator[RowProblem]:
+    """Rows of which it is not known whose eye they show, or when or on what."""
+    frame, headers = table.frame, {column.name: column.header for column in table.columns}
+    for name in _PLACING:
+        for row in frame.index[frame[name].isna()].tolist():
+            yield RowProblem(row, headers.get(name, ""), "", f"a visit needs its {name}, and this row has none")
+    ids = frame["patient"]
+    reason = "Excel has rounded this id, so it may be several patients'. Format the column as text and enter it again"
+    for row, patient in ids[ids.isin(list(filter(changed_by_excel, ids.dropna().unique())))].items():
+        yield RowProblem(row, headers["patient"], patient, reason)
+
+
+def _without_id(table: Table) -> Iterator[Note]:
+    if len(rows := table.frame.index[table.frame["patient"].isna()]):
+        text = f"Rows with no patient id join no series: {len(rows):,}, first {table.place(rows[0])}."
+        yield Note("rows_without_id", f"{text} If an id stands only in a patient's first row, fill it down.")
+
+
+def _passed_over(sheet: OpenTable, table: Table) -> Iterator[Note]:
+    """One of them may hold a treatment or a scan's quality under a header that we do not know."""
+    unread = [column.header for column in sheet.columns if not column.known and column.name not in table.frame]
+    headers = [f"'{header}'" for header in unread if header and not header.startswith(TRUTH_PREFIX)]
+    if headers and isinstance(sheet, Sheet):
+        more = f" and {len(headers) - _LISTED_COLUMNS:,} more" if len(headers) > _LISTED_COLUMNS else ""
+        text = f"Not used: {', '.join(headers[:_LISTED_COLUMNS])}{more}. --column says what one holds."
+        yield Note("columns_not_used", text)
