@@ -17,12 +17,13 @@ _MOST_INDENTED = 500
 
 
 def print_eyes_json(eyes: Sequence[EyeFollowUp]) -> None:
-    """A long list has an eye a line: indenting takes three times as long, and nobody reads so many."""
+    """A long list has an eye a line, from the encoder that is written in C: nobody reads so many."""
     if len(eyes) <= _MOST_INDENTED:
         print_json(eyes)
         return
+    encode = json.JSONEncoder(default=to_plain, allow_nan=False, check_circular=False).encode
     for place, eye in enumerate(eyes):
-        sys.stdout.write((",\n" if place else "[\n") + json.dumps(to_plain(eye)))
+        sys.stdout.write((",\n" if place else "[\n") + encode(eye.to_json()))
     sys.stdout.write("\n]\n")
 
 

@@ -1,10 +1,11 @@
 """One eye's record: its treatments, its age, and the best scan of each day."""
 
 import datetime
-import itertools
 import statistics
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from operator import attrgetter
 
 from kerato.assessment.follow_up.result import CROSS_LINKING, LeftOut, Treatment
@@ -102,20 +103,17 @@ def age_years(visits: Sequence[Visit], on: datetime.date) -> float | None:
 
 def best_of_each_day(scans: Sequence[Visit]) -> tuple[list[Visit], list[LeftOut]]:
     """`scans` is by date and from one device. The choice does not depend on the order within a day."""
-    if len(set(map(_DATE, scans))) == len(scans):
-        return list(scans), []
-    kept, left_out = [], []
-    for _, day in itertools.groupby(scans, _DATE):
-        best, *others = _best_first(list(day))
-        kept.append(best)
-        left_out += [LeftOut(other, _why_second(other, best)) for other in others]
-    return kept, left_out
+    kept = {scan.date: scan for scan in scans}
+    left_out = []
+    for date in sorted({one.date for one, other in pairwise(scans) if one.date == other.date}):
+        day = scans[bisect_left(scans, date, key=_DATE) : bisect_right(scans, date, key=_DATE)]
+        kept[date], *others = _best_first(day)
+        left_out += [LeftOut(other, _why_second(other, kept[date])) for other in others]
+    return list(kept.values()), left_out
 
 
-def _best_first(scans: list[Visit]) -> list[Visit]:
+def _best_first(scans: Sequence[Visit]) -> list[Visit]:
     """Accepted, then unflagged, then by Placido coverage. Of equals, the one in the middle, and then the last taken."""
-    if len(scans) == 1:
-        return scans
     sound = [scan for scan in scans if not is_flagged(scan)] or scans
     middle_d = statistics.median({scan.measures[KMAX] for scan in sound})
 

@@ -1,6 +1,7 @@
 """A verdict's reasons in a clinician's words. The first is the one that decided."""
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 from kerato.assessment.follow_up import history
 from kerato.assessment.follow_up.result import Treatment
@@ -27,7 +28,7 @@ from kerato.domain.errors import Note
 TWO_BIRTH_DATES = Note(
     "birth_dates_differ", "This id has more than one birth date, so the scans may be of two people. Correct the record."
 )
-NO_ID = Note("no_patient_id", "The scan has no patient id, so it is compared with no other. Give one with --clinical.")
+NO_ID = Note("no_patient_id", "The scan has no patient id, so it is compared with no other. Give it one.")
 
 _DAYS_A_MONTH = 365.25 / 12
 _CODES = {
@@ -47,6 +48,7 @@ def headline(verdict: Verdict, changes: Sequence[Change], lens_wear: bool) -> st
     return f"{words} (recent contact lens wear)" if lens_wear else words
 
 
+@lru_cache(maxsize=1 << 14)  # devices round, so the same few changes recur
 def amount(value: float, unit: str, *, signed: bool = False, beside: float | None = None) -> str:
     """In few digits, but enough to tell it from the limit that it stands `beside`."""
     fewest = 0 if unit == "µm" else 1

@@ -136,7 +136,7 @@ class EyeFollowUp:
             "eye": self.eye,
             "verdict": self.verdict,
             "headline": self.headline,
-            "reasons": self.reasons,
+            "reasons": [{"code": reason.code, "text": reason.text} for reason in self.reasons],
             "kmax_change_d": self.kmax_change_d,
             "limit_d": self.limit_d,
             "next_visit": self.next_visit,
@@ -150,9 +150,12 @@ class EyeFollowUp:
             "last_visit": self.last_visit,
             "recent_rise": recent
             and {"since": recent.earlier.date, "change_d": recent.change_d, "limit_d": recent.limit.value},
-            "changes": self.changes,
+            "changes": [
+                {"measure": each.measure, "change": each.change, "limit": each.limit, "passed": each.passed}
+                for each in self.changes
+            ],
             "risk": self.risk,
-            "left_out": self.left_out,
+            "left_out": [out.to_json() for out in self.left_out],
             "simulated": self.simulated,
         }
 
