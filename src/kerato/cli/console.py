@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from kerato.domain.plain import to_json_text
-from kerato.domain.progress import Progress
+from kerato.domain.progress import Progress, no_progress
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -30,9 +30,11 @@ def print_json(result: Any) -> None:
 @contextmanager
 def progress_bar(title: str) -> Iterator[Progress]:
     """A bar with the time left, shown only on a terminal."""
+    if not sys.stderr.isatty():
+        yield no_progress
+        return
     from rich.progress import Progress as Bar
 
-    screen = console(stderr=True)
-    with Bar(console=screen, transient=True, disable=not screen.is_terminal) as bar:
+    with Bar(console=console(stderr=True), transient=True) as bar:
         task = bar.add_task(title, total=None)
         yield lambda done, total: bar.update(task, completed=done, total=total)

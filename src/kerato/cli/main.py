@@ -1,5 +1,6 @@
 """The entry point: gathers the commands and turns every failure into a message and an exit code."""
 
+import gc
 import io
 import os
 import pkgutil
@@ -35,6 +36,7 @@ def _options(
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # imports and results make many objects that last; sweeping them costs a fifth of a run
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")  # a Windows code page lacks signs such as ≥

@@ -13,6 +13,12 @@ ORBSCAN = Device("orbscan")
 
 _LABELS = {PENTACAM: "Pentacam", SIRIUS: "Sirius", MS39: "MS-39", ORBSCAN: "Orbscan"}
 _MAKERS = ("oculus", "cso")
+_SPELLINGS = {
+    **{str(device): device for device in _LABELS},
+    **dict.fromkeys(["pentacamhr", "pentacamaxl", "pentacamaxlwave"], PENTACAM),
+    **dict.fromkeys(["orbscanii", "orbscaniiz", "orbscan3"], ORBSCAN),
+    "siriusplus": SIRIUS,
+}
 
 
 def parse_device(text: str) -> Device:
@@ -23,7 +29,7 @@ def parse_device(text: str) -> Device:
     compact = "".join(filter(str.isalnum, name))
     for maker in _MAKERS:
         compact = compact.removeprefix(maker)
-    return Device(compact if compact in _LABELS else name)
+    return _SPELLINGS.get(compact, Device(name))
 
 
 def device_label(device: str) -> str:
