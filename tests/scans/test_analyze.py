@@ -11,6 +11,7 @@ import trimesh
 from pytest import approx
 
 import kerato
+from kerato.cli.scan_summary import show_assessments
 from kerato.domain.errors import KeratoError
 from kerato.domain.eye import Eye
 from kerato.domain.plain import to_plain
@@ -136,6 +137,12 @@ def test_bad_files_are_each_named_once_and_the_rest_go_on(tmp_path, cone_files, 
     assert [done.stderr.count(name) for name in (*bad, "photo.png")] == [1] * 5
     done = run_kerato("analyze", tmp_path / "photo.png", "--json")
     assert (done.returncode, done.stdout) == (2, "")
+
+
+def test_the_summary_says_when_an_eye_is_absent(one, pair, capsys):
+    show_assessments(kerato.analyze([one, pair]).assessments)
+    absent = [line for line in capsys.readouterr().out.splitlines() if line.endswith(": not measured.")]
+    assert absent == ["OD (right eye), patient 007: not measured."]
 
 
 def test_a_damaged_sibling_fails_alone(tmp_path, cone_files):

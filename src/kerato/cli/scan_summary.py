@@ -37,6 +37,8 @@ def show_assessments(assessments: Sequence[Assessment]) -> None:
             screen.print(_heading(assessment), style="bold", soft_wrap=True)
             screen.print(assessment.source, style="dim", soft_wrap=True)
             screen.print(_details(assessment), "")
+        for line in _absent_eyes(assessments):
+            screen.print(line, soft_wrap=True)
         screen.print("* Stated by the device. The other shape values are Kerato's own.")
     else:
         screen.print(_listing(assessments[:_MOST_LISTED]))
@@ -49,6 +51,15 @@ def show_assessments(assessments: Sequence[Assessment]) -> None:
         simulated = sum(assessment.simulated for assessment in assessments)
         total = f"{len(assessments):,} scans{f' ({simulated:,} simulated)' if simulated else ''}"
         screen.print(f"{total}: {', '.join(f'{count:,} {label}' for label, count in counts.most_common())}.")
+
+
+def _absent_eyes(assessments: Sequence[Assessment]) -> Iterator[str]:
+    """Among several scans, only a patient id shows that an eye has no fellow."""
+    seen = dict.fromkeys((one.patient, one.eye) for one in assessments if one.patient or len(assessments) == 1)
+    for patient, eye in seen:
+        if (patient, eye.fellow) not in seen:
+            whose = f", patient {patient}" if patient else ""
+            yield f"{eye.fellow} ({eye.fellow.side} eye){whose}: not measured."
 
 
 def _heading(assessment: Assessment) -> str:
@@ -76,9 +87,8 @@ def _details(assessment: Assessment) -> Table:
 
 
 def _sections(assessment: Assessment) -> Iterator[tuple[str, Sequence[str | Text]]]:
-    screening, grades, measures, origins = (
-        getattr(assessment, part) for part in ("screening", "grades", "measures", "origins")
-    )
+    screening, grades = assessment.screening, assessment.grades
+    measures, origins = assessment.measures, assessment.origins
 
     def shown(name: str) -> str:
         mark = "*" if origins.get(name) == Origin.DEVICE else ""
@@ -95,14 +105,8 @@ def _sections(assessment: Assessment) -> Iterator[tuple[str, Sequence[str | Text
     for title, names in _IF_KNOWN.items():
         if known := [name for name in names if measures[name] is not None]:
             yield title, [" | ".join(map(shown, known))]
-    yield (
-        "Scores",
-        [
-            line
-            for score in assessment.scores
-            for line in (f"{score.model}: {score.summary}", *(note.text for note in score.warnings))
-        ],
-    )
+    for score in assessment.scores:
+        yield "Score", [f"{score.model}: {score.summary}", *(note.text for note in score.warnings)]
     yield "Warnings", [Text(note.text, "yellow") for note in assessment.warnings]
 
 

@@ -105,13 +105,13 @@ class Cornea:
         """A surface's height in the solid's frame."""
         surface = self.surface(side)
         start = np.outer(self.frame[0], x) + np.outer(self.frame[1], y)
-        return cast(surface, start, self.frame[2], 0.0, steps=2)
+        return cast(surface, start, self.frame[2], 0.0)
 
 
-def cast(surface: Surface, start: np.ndarray, direction: np.ndarray, guess_mm: float, steps: int = 3) -> np.ndarray:
+def cast(surface: Surface, start: np.ndarray, direction: np.ndarray, guess_mm: float) -> np.ndarray:
     """How far each ray runs before it meets the surface, by Newton's method."""
     length = np.full(start[0].shape, guess_mm)
-    for _ in range(steps):
+    for _ in range(2):  # enough for a nanometre
         z, z_x, z_y = surface.slopes(start[0] + length * direction[0], start[1] + length * direction[1])
         closing = np.maximum(direction[2] - z_x * direction[0] - z_y * direction[1], 0.2)
         # The limits matter only deep inside a gap, where the surface means nothing.

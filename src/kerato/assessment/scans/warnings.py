@@ -55,7 +55,7 @@ def _surface_warnings(cornea: Cornea) -> Iterator[Note]:
         if surface.spikes:
             yield Note("spikes", f"Cells that lay far off the {subject} were left out: {surface.spikes}.")
         if surface.misfit_um > MISFIT_UM or surface.residual_um > _NOISY_UM:
-            text = f"The {subject} has ripples or detail too fine for the fit: {surface.residual_um:.1f} µm (RMS)."
+            text = f"The {subject} has ripples or detail too fine for the fit: {surface.residual_um:.2f} µm (RMS)."
             yield Note("rough_surface", f"{text} Check Kerato's own curvatures against the device's map.")
     if (tilt := math.hypot(*cornea.front.at_vertex[1:3])) > _TILT:
         text = f"The map is tilted by {math.degrees(math.atan(tilt)):.1f}° at its centre, as if the eye looked aside."
