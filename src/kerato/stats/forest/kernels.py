@@ -111,7 +111,7 @@ def _permutation_losses(data: Sample, s: Scratch, trees: Trees, root: int, insid
     """The fall in the tree's out-of-bag accuracy when each column in turn is permuted.
 
     The rows are shuffled once, and each column is turned by its own random offset. Only the columns on a row's path
-    can change its leaf, and only from the first node that asks for them.
+    can change its leaf, and only from the first node where the permuted value turns the other way.
     """
     spare = s.rows[inside:]
     for place in range(1, spare.size):
@@ -125,12 +125,14 @@ def _permutation_losses(data: Sample, s: Scratch, trees: Trees, root: int, insid
         node = root
         while trees.column[node] != LEAF:
             column = trees.column[node]
-            if s.seen[column] != place:
+            donor = place + s.offsets[column]
+            value = data.x[spare[uint64(donor - spare.size if donor >= spare.size else donor)], column]
+            left, threshold = trees.left[node], trees.threshold[node]
+            if (value > threshold) != (row[column] > threshold) and s.seen[column] != place:
                 s.seen[column] = place
-                donor = place + s.offsets[column]
-                value = data.x[spare[donor - spare.size if donor >= spare.size else donor], column]
-                losses[column] += (right - trees.shares[_leaf(trees, node, row, column, value), truth]) / spare.size
-            node = trees.left[node] + (row[column] > trees.threshold[node])
+                leaf = _leaf(trees, left + (value > threshold), row, column, value)
+                losses[column] += (right - trees.shares[leaf, truth]) / spare.size
+            node = left + (row[column] > threshold)
 
 
 @kernel

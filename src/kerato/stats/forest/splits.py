@@ -39,7 +39,7 @@ class Scratch(NamedTuple):
     terms: np.ndarray  # for each of its rows, the weight and the excess of the second class
     pivots: np.ndarray  # the places of its rows of the rarer class
     offsets: np.ndarray  # by column, for permuting
-    seen: np.ndarray  # by column, the last row whose path asked for it
+    seen: np.ndarray  # by column, the last row whose path it changed
 
 
 @helper

@@ -32,7 +32,7 @@ class Pair(NamedTuple):
     @property
     def label(self) -> str:
         filtered = FILTERS["none"] if self.filter == "none" else f"the {FILTERS[self.filter]} filter"
-        return f"{LEARNERS[self.learner]} with {filtered}"
+        return f"{'' if self.learner == 'knn' else 'a '}{LEARNERS[self.learner]} with {filtered}"
 
 
 @dataclass(frozen=True)

@@ -76,6 +76,12 @@ def _concerns(study: ProgressionStudy) -> list[str]:
             f"The smaller group has {rarer} eyes, and about {ENOUGH_EVENTS} are needed to judge calibration. "
             "Another seed, or a few more eyes, could change the chosen model and move these figures."
         )
+    agreeing = sum(row.chosen for row in study.comparison if row.learner == study.run.pair.learner)
+    if agreeing < study.plan.outer_folds / 2:
+        found.append(
+            f"Only {agreeing} of the {study.plan.outer_folds} outer folds chose the final model's learner. The figures "
+            "describe the way of choosing a model, and this one may do better or worse."
+        )
     if (slope := study.evaluation.calibration.slope).high < 1:
         found.append(f"Its risks are too extreme on new patients: the calibration slope is {slope.show()}.")
     if study.outer.auc > 0.95:
