@@ -4,6 +4,7 @@ import multiprocessing
 import os
 import signal
 import socket
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -16,7 +17,7 @@ import psutil
 
 from kerato.web.folder import Site
 from kerato.web.server.address import Address
-from kerato.web.settings import QUEUES, configure
+from kerato.web.settings import MAX_UPLOAD_FILES, QUEUES, configure
 
 _MOST_PAGE_WORKERS = 4
 _THREADS = 6  # of each page worker, and so its database connections
@@ -85,8 +86,20 @@ def _pages(site: Site) -> Any:
     _begin(site)
     from django.core.handlers.wsgi import WSGIHandler
 
+    _allow_many_files()
     import_module("kerato.web.urls")
     return WSGIHandler()
+
+
+def _allow_many_files() -> None:
+    """Each file of a large upload stays open until the request ends, and the usual limit is 256 or 1,024."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        wanted = 3 * MAX_UPLOAD_FILES
+        if 0 <= soft < wanted:
+            resource.setrlimit(resource.RLIMIT_NOFILE, (min(wanted, hard) if hard > 0 else wanted, hard))
 
 
 def _jobs(site: Site, queue: str) -> None:
