@@ -9,6 +9,7 @@ from kerato.domain.device import parse_device
         ("Oculus Pentacam HR", "pentacam"),
         ("CSO MS-39", "ms39"),
         ("Sirius+", "sirius"),
+        ("ｐｅｎｔａｃａｍ", "pentacam"),
         ("Orbscan II(z)", "orbscan"),
         (" Casia  2 ", "casia 2"),
     ],

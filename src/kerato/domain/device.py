@@ -1,5 +1,6 @@
 """Tomographers. Any name is allowed; the known ones have one spelling."""
 
+import unicodedata
 from typing import NewType
 
 from kerato.domain.errors import KeratoError
@@ -23,7 +24,7 @@ _SPELLINGS = {
 
 def parse_device(text: str) -> Device:
     """'MS-39', 'CSO MS 39' and 'ms39' are one device; an unknown name is kept, in lower case."""
-    name = " ".join(text.casefold().split())
+    name = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
     if not name:
         raise KeratoError("The device has no name. Give pentacam, sirius, ms39, orbscan or a name of your own.")
     compact = "".join(filter(str.isalnum, name))
