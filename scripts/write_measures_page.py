@@ -16,8 +16,8 @@ These names are the keys in JSON and the headers in the tables that Kerato write
 label or another header listed here. A value outside the range is impossible, not merely rare, and its row is left out.
 [Geometry](methods/geometry.md) defines what is worked out from maps.
 
-Positions are as the examiner sees them: +x right, +y up. For model inputs, right eyes are mirrored as the table says, so
-that temporal is positive.
+Positions are as the examiner sees them: +x right, +y up. For model inputs, right eyes are mirrored as the table says,
+so that temporal is positive.
 
 `scripts/write_measures_page.py` writes this page from the catalogue.
 """

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import matplotlib
+import matplotlib.rcsetup
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontEntry, fontManager
 
@@ -24,7 +25,7 @@ _STYLE: dict[Any, Any] = {
     "font.size": 10.5,
     "text.color": INK,
     "text.parse_math": False,  # a column named "$a_b$" is text
-    "axes.prop_cycle": matplotlib.cycler(color=SERIES),
+    "axes.prop_cycle": matplotlib.rcsetup.cycler(color=SERIES),
     "axes.edgecolor": MUTED,
     "axes.labelcolor": INK,
     "axes.linewidth": 0.6,

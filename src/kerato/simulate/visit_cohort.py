@@ -1,5 +1,7 @@
 """Patients with keratoconus under follow-up: two related eyes, several visits, device noise, and the truth."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -97,7 +99,7 @@ def visit_cohort(
     grown_d = np.minimum(first_cone_d[eye] + rate[eye] * (day - since_treatment) / _YEAR_DAYS, LARGEST_CONE_D)
     cone_d = np.maximum(grown_d - _FLATTENING_D * np.minimum(since_treatment / _YEAR_DAYS, 1), 0)
     true = eye_measures(traits[:, eye], cone_d)
-    noise_sd = {**_NOISE_SD, **_published_noise_sd(tomographer, true[KMAX])}
+    noise_sd: dict[str, Any] = {**_NOISE_SD, **_published_noise_sd(tomographer, true[KMAX])}
     measured = {name: rng.normal(true[name], noise_sd[name]) for name in true if name in noise_sd}
     measured["central_um"] = np.maximum(measured["central_um"], measured["thinnest_um"])
     measured["km_d"] = (measured["k1_d"] + measured["k2_d"]) / 2

@@ -124,10 +124,10 @@ def effect_plot(effect: Effect, levels: Sequence[str]) -> Picture:
             chances, colour = effect.probabilities[:, level], style["color"]
             if discrete:
                 x = np.arange(len(chances)) + (level - (len(levels) - 1) / 2) * 0.4 / len(levels)
-                axes.plot(x, chances, **style | {"linestyle": ""}, gid="series")
+                axes.plot(x, chances, color=colour, marker=style["marker"], linestyle="", gid="series")
             else:
                 x = np.asarray(effect.values)
-                axes.plot(x, chances, **style | {"marker": ""}, gid="series")
+                axes.plot(x, chances, color=colour, linestyle=style["linestyle"], gid="series")
             if effect.intervals is not None and discrete:
                 axes.vlines(x, *effect.intervals[:, level].T, color=colour)
             elif effect.intervals is not None:
@@ -155,8 +155,8 @@ def score_plot(scores: np.ndarray, y: np.ndarray, levels: Sequence[str], level: 
             if np.ptp(shown) > 1e-9:
                 axes.violinplot([shown], [place], widths=0.8, showextrema=False, facecolor=(SKY, 0.35))
             axes.plot(place + rng.uniform(-0.2, 0.2, len(shown)), shown, ".", color=BLUE, markersize=3, alpha=0.55)
-        box = {"showfliers": False, "showcaps": False, "whis": 0, "widths": 0.5, "medianprops": {"color": INK, "lw": 2}}
-        axes.boxplot(groups, positions=range(len(groups)), **box)
+        box: dict[str, Any] = {"showfliers": False, "showcaps": False, "whis": 0, "widths": 0.5}
+        axes.boxplot(groups, positions=range(len(groups)), medianprops={"color": INK, "lw": 2}, **box)
         names = [fill(name, 14) for name in _short(levels)]
         axes.set_xticks(range(len(levels)), names)
         _plain_margins(axes, 0.48 + 0.18 * max(name.count("\n") for name in names))

@@ -4,7 +4,7 @@ import numpy as np
 
 from kerato.domain.catalogue import MEASURES, Mirror
 from kerato.reports.staging import figures
-from kerato.reports.study.document import Block, Chart, Equation, Section, Sheet, Shown, Text
+from kerato.reports.study.document import Block, Cell, Chart, Equation, Section, Sheet, Shown, Text
 from kerato.reports.wording import number
 from kerato.stats.estimate import Z95, Estimate, Test
 from kerato.studies.staging.checks import rejects
@@ -63,7 +63,7 @@ def model_section(study: StagingStudy) -> Section:
         Equation(cuts),
         *(Text(note.text, "warning") for note in study.notes if note.code in ("separation", "empty_selection")),
     ]
-    rows = [
+    rows: list[tuple[Cell, ...]] = [
         (
             row.label,
             row.column,

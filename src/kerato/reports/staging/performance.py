@@ -1,10 +1,12 @@
 """The sections on how well the model does: on its own eyes, on others, and in a study of another size."""
 
+from statistics import fmean
+
 import numpy as np
 
 from kerato.reports.staging import figures
 from kerato.reports.study import parts
-from kerato.reports.study.document import Block, Chart, Section, Sheet, Text, share
+from kerato.reports.study.document import Block, Cell, Chart, Section, Sheet, Text, share
 from kerato.reports.wording import percent
 from kerato.stats.estimate import Estimate
 from kerato.stats.roc import CROSS_VALIDATION_WIDENING
@@ -85,13 +87,13 @@ def bootstrap_section(study: StagingStudy) -> Section:
         "The same, without acuity": resampled.without_acuity,
         "Out of bag, predictors fixed (optimistic)": resampled.fixed_terms,
     }
-    rows = [
+    rows: list[tuple[Cell, ...]] = [
         (way, each.accuracy, each.any_disease_auc, each.mean_auc, each.diseased_called_healthy, each.brier)
         for way, each in ways.items()
         if each is not None
     ]
     areas = [area.value for area in apparent.auc_by_level.values()]
-    fitted = (apparent.confusion.accuracy.value, areas[0], np.mean(areas), apparent.diseased_called_healthy.value)
+    fitted = (apparent.confusion.accuracy.value, areas[0], fmean(areas), apparent.diseased_called_healthy.value)
     rows.append(("On the fitted eyes (optimistic)", *map(Estimate, fitted), None))
     lowest = f"'{study.cohort.levels[0]}'"
     header = ("Method", "Accuracy", f"AUC of {lowest}", "Mean AUC of levels", f"Others called {lowest}", "Brier score")
