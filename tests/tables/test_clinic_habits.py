@@ -110,3 +110,5 @@ def test_a_treatment_with_an_unreadable_date_is_still_a_treatment():
     book = read_clinical(file("patient,cxl_date,surgery_date\nA,2019,\nB,,years ago\nC,,\n"))
     facts = [book.lookup(patient=patient).clinical for patient in "ABC"]
     assert [(each.cxl, each.surgery) for each in facts] == [(True, None), (None, "other"), (None, None)]
+    found = visits("patient,eye,date,kmax,cxl_date\nA,OD,2022-01-10,50,\nA,OD,2023-01-10,53,2022\n")
+    assert [row.visit.clinical.cxl for row in found.left_out] == [True]

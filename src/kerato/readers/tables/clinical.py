@@ -7,8 +7,6 @@ from dataclasses import dataclass, field, fields, replace
 from os import PathLike
 from typing import Any
 
-import pandas as pd
-
 from kerato.domain.device import Device
 from kerato.domain.errors import KeratoError, Note, located
 from kerato.domain.eye import Eye, Sex
@@ -16,8 +14,14 @@ from kerato.domain.table import Table, TableOptions
 from kerato.domain.visit import Clinical, Visit
 from kerato.domain.words import compact
 from kerato.readers.tables import Source, open_table
-from kerato.readers.tables.records import CLINICAL_COLUMNS, clinical_rows, measures_of, unclear_diagnoses, values_of
-from kerato.readers.tables.treatments import OTHER_SURGERY
+from kerato.readers.tables.records import (
+    CLINICAL_COLUMNS,
+    clinical_rows,
+    measures_of,
+    unclear_diagnoses,
+    values_of,
+    with_undated_treatments,
+)
 
 _IDENTITY = ("patient", "eye", "date", "time", "device", "birth_date", "sex")
 _OF_THE_PATIENT = ("birth_date", "sex")
@@ -27,7 +31,6 @@ _MEASURES = (
     *("sphere_d", "cylinder_d", "spherical_equivalent_d", "refraction_axis_deg", "endothelial_cells_per_mm2"),
     *("bad_d", "cso_sib_d"),  # signs that the device prints, but no map export holds
 )
-_UNDATED = {"cxl_date": ("cxl", True), "surgery_date": ("surgery", OTHER_SURGERY)}
 _FILE_ENDING = re.compile(r"([_.-](ele|cur|pac))?(\.(csv|txt|xyz))?$")
 
 
@@ -56,7 +59,7 @@ class ClinicalTable:
     """A row that leaves the eye or the date empty holds for both eyes, or for every date."""
 
     def __init__(self, table: Table) -> None:
-        frame = _with_undated_treatments(table)
+        frame = with_undated_treatments(table.frame, table)
         self._table = table
         own = [column.name for column in table.columns if not column.known or column.name == "diagnosis"]
         columns = {name: values_of(frame, name) for name in own}
@@ -174,18 +177,6 @@ def read_clinical(source: Source, options: TableOptions | None = None, *, second
     # Beside another id, "Patient" is the name, which no output may hold.
     own = [column.name for column in sheet.columns if not column.known and compact(column.header) != "patient"]
     return ClinicalTable(sheet.read(keys, [*facts, *own], unambiguous=[*keys, *facts]))
-
-
-def _with_undated_treatments(table: Table) -> pd.DataFrame:
-    """A treatment whose date cannot be read was still done."""
-    frame = table.frame
-    for column in table.columns:
-        if column.name in _UNDATED:
-            name, done = _UNDATED[column.name]
-            rows = [problem.row for problem in table.blanked if problem.column == column.header]
-            stated = frame.get(name, pd.Series(None, frame.index, dtype=object))
-            frame = frame.assign(**{name: stated.mask(stated.isna() & frame.index.isin(rows), done)})
-    return frame
 
 
 def _eyeless(rows: Sequence[_Row]) -> Iterator[Note]:

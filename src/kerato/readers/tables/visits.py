@@ -15,7 +15,13 @@ from kerato.domain.table import RowProblem, Table, TableOptions
 from kerato.domain.visit import Visit
 from kerato.readers.tables import OpenTable, Source, open_table
 from kerato.readers.tables.labels import FLAGGED, changed_by_excel
-from kerato.readers.tables.records import clinical_rows, measures_of, unclear_diagnoses, values_of
+from kerato.readers.tables.records import (
+    clinical_rows,
+    measures_of,
+    unclear_diagnoses,
+    values_of,
+    with_undated_treatments,
+)
 from kerato.readers.tables.sheet import Sheet
 
 _KEYS = ("patient", "eye", "date")
@@ -70,7 +76,8 @@ def table_visits(table: Table, device: str | None = None, *, strict: bool = True
     left_out = []
     if (lost := table.left_out) is not None and len(lost):
         placed = lost[list(_PLACING)].notna().all(axis=1)
-        facts = _visits(table, lost.loc[placed, [name for name in lost if name not in MEASURES]])
+        unmeasured = lost.loc[placed, [name for name in lost if name not in MEASURES]]
+        facts = _visits(table, with_undated_treatments(unmeasured, table))
         remains = dict(zip(lost.index[placed], facts, strict=True))
         texts = map(table.reasons().__getitem__, lost.index)
         left_out = list(map(LeftOut, *(values_of(lost, key) for key in _KEYS), texts, map(remains.get, lost.index)))
