@@ -97,6 +97,18 @@ def test_fellow_eyes_make_noise_look_important_unless_the_bootstrap_takes_patien
     assert abs(forest.fit(rows.x, rows.y, groups=rows.groups).permutation_importances_.mean()) < 1.5
 
 
+def test_weights_in_scikit_learns_place_are_not_taken_for_groups():
+    with pytest.raises(TypeError):
+        RandomForest(1).fit(np.eye(2), [0, 1], np.ones(2))
+
+
+def test_a_deep_tree_on_many_rows_fits_them_all():
+    rng = np.random.default_rng(0)
+    x, y = rng.normal(size=(6000, 7)), rng.integers(2, size=6000)
+    forest = RandomForest(2, 3, 0).fit(x, y, groups=np.zeros(len(y)))
+    assert (forest.predict_proba(x)[:, 1] == y).all()
+
+
 @pytest.mark.parametrize("asked", [0, -1, 1.5, "many"])
 def test_impossible_max_features_is_named(asked):
     with pytest.raises(ValueError, match="max_features"):

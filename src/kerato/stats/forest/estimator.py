@@ -35,7 +35,7 @@ class RandomForest(ClassifierMixin, BaseEstimator):
         self.random_state = random_state
         self.permutation_importance = permutation_importance
 
-    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike, *, groups: ArrayLike | None = None) -> Self:
         """With `groups`, such as patients, each bootstrap sample holds whole groups."""
         x, labels = validate_data(self, X, y, dtype=np.float64, order="C")
         check_classification_targets(labels)

@@ -41,9 +41,9 @@ def grow_forest(
         raise ValueError(f"The forest takes at most {_MOST_ROWS:,} rows, not {rows:,}.")
     classes = max(int(y.max()) + 1, 2)
     members = np.arange(rows) if groups is None else np.unique(groups, return_inverse=True)[1]
-    data = Sample(x, _dense_ranks(x), y.astype(np.uint32), members.astype(np.uint32))
-    scratch = _scratch(rows, columns, classes, levels=int(data.ranks.max()) + 1)
-    draws, spans = np.zeros(members.max() + 1, np.int64), np.zeros((2 * rows, 2), np.int64)
+    ranks = _dense_ranks(x)
+    data = Sample(x, ranks, ranks.T.copy(), y.astype(np.uint32), members.astype(np.uint32))
+    scratch = _scratch(rows, columns, classes, groups=members.max() + 1, levels=int(ranks.max()) + 1)
     seeds = rng.integers(2**64, size=trees, dtype=np.uint64)
     gini, losses = np.zeros(columns), np.zeros((trees if permutation else 0, columns))
 
@@ -52,7 +52,7 @@ def grow_forest(
     batches, first = [], 0
     for start in range(0, trees, batch):
         some = slice(start, start + batch)
-        nodes = grow_trees(data, scratch, room, seeds[some], tries, draws, spans, gini, losses[some])
+        nodes = grow_trees(data, scratch, room, seeds[some], tries, gini, losses[some])
         column, threshold, left, shares = (array[:nodes].copy() for array in room[1:])
         left[column != LEAF] += first
         batches.append((room.roots[: len(seeds[some])] + first, column, threshold, left, shares))
@@ -73,16 +73,19 @@ def _dense_ranks(x: np.ndarray) -> np.ndarray:
     columns = np.ascontiguousarray(x.T)
     order = columns.argsort(axis=1)
     ordered = np.take_along_axis(columns, order, axis=1)
-    ranks = np.zeros(columns.shape, np.uint32)
+    ranks = np.zeros(columns.shape, np.uint16 if len(x) <= 2**16 else np.uint32)  # so that more stay in the cache
     steps = np.cumsum(ordered[:, 1:] != ordered[:, :-1], axis=1, dtype=np.uint32)
     np.put_along_axis(ranks, order[:, 1:], steps, axis=1)
     return ranks
 
 
-def _scratch(rows: int, columns: int, classes: int, levels: int) -> Scratch:
+def _scratch(rows: int, columns: int, classes: int, groups: int, levels: int) -> Scratch:
     words = -(-levels // 64)
     return Scratch(
         state=np.zeros(1, np.uint64),
+        draws=np.zeros(groups, np.int64),
+        spans=np.zeros((2 * rows, 2), np.int64),
+        postponed=np.zeros(rows, np.int64),
         columns=np.arange(columns, dtype=np.int64),
         rows=np.zeros(rows, np.uint32),
         weights=np.zeros(rows, np.int64),

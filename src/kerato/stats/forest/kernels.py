@@ -7,34 +7,37 @@ from kerato.stats.forest.compiler import helper, kernel
 from kerato.stats.forest.splits import LOW_HALF, Sample, Scratch, best_split, draw
 from kerato.stats.forest.trees import LEAF, Trees
 
+_CACHED_ROWS = 1024  # a subtree of up to this many rows is finished while their ranks are in the cache
+
 
 @helper
 def _partition(data: Sample, s: Scratch, start: int, end: int, column: int, cut: int) -> tuple[int, float]:
     """Move the left child's rows to the front. The threshold is midway between the two sides."""
-    middle, lower, upper = start, -np.inf, np.inf
-    for place in range(start, end):
+    rank, middle, last_left, first_right = data.ranks[column], start, 0, 1 << 62
+    for place in range(uint64(start), uint64(end)):
         row = s.rows[place]
-        value = data.x[row, column]
-        goes_left = data.ranks[column, row] <= cut
-        lower = max(lower, value if goes_left else -np.inf)
-        upper = min(upper, np.inf if goes_left else value)
-        s.rows[place] = s.rows[middle]
-        s.rows[middle] = row
+        goes_left = rank[row] <= cut
+        ranked_row = np.int64(rank[row]) << 32 | row  # reading each row's value instead would miss the cache
+        last_left = max(last_left, ranked_row if goes_left else 0)
+        first_right = min(first_right, first_right if goes_left else ranked_row)
+        s.rows[place] = s.rows[uint64(middle)]
+        s.rows[uint64(middle)] = row
         middle += goes_left
+    lower, upper = data.x[last_left & LOW_HALF, column], data.x[first_right & LOW_HALF, column]
     midpoint = lower / 2 + upper / 2
     return middle, midpoint if lower <= midpoint < upper else lower
 
 
 @helper
-def _bootstrap(data: Sample, s: Scratch, draws: np.ndarray) -> int:
+def _bootstrap(data: Sample, s: Scratch) -> int:
     """Weight the rows, put those in the bag first, and count them."""
-    for group in range(draws.size):
-        draws[group] = 0
-    for _ in range(draws.size):
-        draws[draw(s.state, draws.size)] += 1
+    for group in range(s.draws.size):
+        s.draws[group] = 0
+    for _ in range(s.draws.size):
+        s.draws[draw(s.state, s.draws.size)] += 1
     inside, outside = 0, data.y.size - 1
     for row in range(data.y.size):
-        weight = draws[data.groups[row]]
+        weight = s.draws[data.groups[row]]
         s.weights[row] = weight + (weight * data.y[row] << 32 if s.total.size == 2 else 0)
         s.rows[inside] = s.rows[outside] = row
         inside += weight > 0
@@ -49,20 +52,22 @@ def grow_trees(
     trees: Trees,
     seeds: np.ndarray,
     tries: int,
-    draws: np.ndarray,
-    spans: np.ndarray,
     gini: np.ndarray,
     losses: np.ndarray,
 ) -> int:
     """Grow a tree for each seed into `trees` and count the nodes. `losses` has a row a tree, or none to skip it."""
-    nodes = 0
+    nodes, spans = 0, s.spans
     for tree in range(seeds.size):
         s.state[0] = seeds[tree]
-        inside = _bootstrap(data, s, draws)
-        trees.roots[tree] = root = node = nodes
+        inside = _bootstrap(data, s)
+        trees.roots[tree] = root = queued = nodes
         spans[0, 0], spans[0, 1] = 0, inside
-        nodes += 1
-        while node < nodes:
+        nodes, postponed = nodes + 1, 0
+        while queued < nodes or postponed:
+            if queued < nodes:
+                node, queued = queued, queued + 1
+            else:
+                node, postponed = s.postponed[postponed - 1], postponed - 1
             start, end = spans[node - root, 0], spans[node - root, 1]
             size, pure = _count(data, s, start, end, trees.shares[node])
             column, cut, gain = (-1, -1, 0.0) if pure else best_split(data, s, start, end, size, tries)
@@ -74,7 +79,9 @@ def grow_trees(
                 spans[nodes - root + 1, 0], spans[nodes - root + 1, 1] = middle, end
                 nodes += 2
                 gini[column] += 2 * gain / size
-            node += 1
+                if end - start > _CACHED_ROWS:
+                    s.postponed[postponed], s.postponed[postponed + 1] = nodes - 1, nodes - 2
+                    queued, postponed = nodes, postponed + 2
         if losses.shape[0]:
             _permutation_losses(data, s, trees, root, inside, losses[tree])
     return nodes
@@ -119,20 +126,20 @@ def _permutation_losses(data: Sample, s: Scratch, trees: Trees, root: int, insid
         spare[place], spare[other] = spare[other], spare[place]
     for column in range(losses.size):
         s.offsets[column], s.seen[column] = 1 + draw(s.state, max(spare.size - 1, 0)), -1
-    for place in range(spare.size):
+    for place in range(uint64(spare.size)):
         row, truth = data.x[spare[place]], data.y[spare[place]]
         right = trees.shares[_leaf(trees, root, row, LEAF, 0.0), truth]
-        node = root
+        node = uint64(root)
         while trees.column[node] != LEAF:
-            column = trees.column[node]
-            donor = place + s.offsets[column]
+            column = uint64(trees.column[node])
+            donor = np.int64(place) + s.offsets[column]
             value = data.x[spare[uint64(donor - spare.size if donor >= spare.size else donor)], column]
             left, threshold = trees.left[node], trees.threshold[node]
-            if (value > threshold) != (row[column] > threshold) and s.seen[column] != place:
+            if (value > threshold) != (row[column] > threshold) and s.seen[column] != np.int64(place):
                 s.seen[column] = place
-                leaf = _leaf(trees, left + (value > threshold), row, column, value)
+                leaf = _leaf(trees, left + (value > threshold), row, trees.column[node], value)
                 losses[column] += (right - trees.shares[leaf, truth]) / spare.size
-            node = left + (row[column] > threshold)
+            node = uint64(left + (row[column] > threshold))
 
 
 @kernel

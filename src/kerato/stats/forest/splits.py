@@ -21,12 +21,16 @@ TIE = 1 + 1e-6  # the first of equally good splits wins, whatever the rounding
 class Sample(NamedTuple):
     x: np.ndarray  # rows by columns
     ranks: np.ndarray  # columns by rows
+    ranks_by_row: np.ndarray  # the same, rows by columns, in which a small node misses the cache less
     y: np.ndarray  # class numbers
     groups: np.ndarray  # numbered from 0; the bootstrap draws whole groups
 
 
 class Scratch(NamedTuple):
     state: np.ndarray  # of the random stream
+    draws: np.ndarray  # by group, how often the bootstrap drew it
+    spans: np.ndarray  # by node of the tree, where its rows start and end
+    postponed: np.ndarray  # a stack of large nodes' children
     columns: np.ndarray
     rows: np.ndarray  # in-bag rows, each node's together; then the out-of-bag rows
     weights: np.ndarray  # by row. With two classes, the upper half holds the second class's weight
@@ -77,7 +81,7 @@ def best_split(data: Sample, s: Scratch, start: int, end: int, size: int, tries:
                     best, chosen = TIE * lane(gains, index), s.columns[tried + index]
                     cut = int(lane(cuts, index))
         else:
-            best, level = _scan(s, data.ranks[s.columns[tried]], data.y, start, end, size, best)
+            best, level = _scan(data, s, s.columns[tried], start, end, size, best)
             if level >= 0:
                 chosen, cut = s.columns[tried], level
         tried += width
@@ -85,18 +89,16 @@ def best_split(data: Sample, s: Scratch, start: int, end: int, size: int, tries:
 
 
 @helper
-def _scan(s: Scratch, rank: np.ndarray, y: np.ndarray, start: int, end: int, size: int, best: float) -> tuple:
+def _scan(data: Sample, s: Scratch, column: int, start: int, end: int, size: int, best: float) -> tuple:
     """The gain and rank of one column's best cut if it beats `best`, and otherwise rank -1.
 
     The rows' weights drop into a cell for each rank, a bit set marks those ranks, and the set bits are walked in order.
     """
+    if 16 * (end - start) < data.y.size:
+        _drop(s, data.ranks_by_row[:, column], data.y, start, end)
+    else:
+        _drop(s, data.ranks[column], data.y, start, end)
     classes = uint64(s.total.size)
-    for place in range(uint64(start), uint64(end)):
-        row = s.rows[place]
-        level = uint64(rank[row])
-        s.cells[level if classes == 2 else level * classes + y[row]] += s.weights[row]
-        s.words[level >> SIX] |= ONE << (level & LAST_BIT)
-        s.summary[level >> (SIX + SIX)] |= ONE << ((level >> SIX) & LAST_BIT)
     left, cut, positives = 0, -1, s.total[1]
     for kind in range(classes):
         s.below[kind] = 0
@@ -128,6 +130,17 @@ def _scan(s: Scratch, rank: np.ndarray, y: np.ndarray, start: int, end: int, siz
 
 
 @helper
+def _drop(s: Scratch, rank: np.ndarray, y: np.ndarray, start: int, end: int) -> None:
+    classes = uint64(s.total.size)
+    for place in range(uint64(start), uint64(end)):
+        row = s.rows[place]
+        level = uint64(rank[row])
+        s.cells[level if classes == 2 else level * classes + y[row]] += s.weights[row]
+        s.words[level >> SIX] |= ONE << (level & LAST_BIT)
+        s.summary[level >> (SIX + SIX)] |= ONE << ((level >> SIX) & LAST_BIT)
+
+
+@helper
 def _prepare_small(data: Sample, s: Scratch, start: int, end: int, size: int) -> int:
     """Fill in `terms` and `pivots`, and count the pivots."""
     pivots, rarer = 0, s.total[1] < s.total[0]
@@ -149,7 +162,7 @@ def _scan_together(
     No best cut lies inside a run of one class, so it tries only the two cuts beside each row of the rarer class.
     """
     for index in range(uint64(columns.size)):
-        rank = data.ranks[uint64(columns[index])]
+        rank = data.ranks_by_row[:, uint64(columns[index])]
         for place in range(uint64(end - start)):
             s.block[place, index] = rank[s.rows[uint64(start) + place]]
     gains, cuts, one = spread(-1), spread(0), spread(1)
@@ -157,11 +170,11 @@ def _scan_together(
         level = load(s.block, s.pivots[pivot])
         below = below_excess = above = above_excess = spread(0)
         for place in range(uint64(end - start)):
-            ranks, weight, excess = load(s.block, place), spread(s.terms[place, 0]), spread(s.terms[place, 1])
-            below = where_less(ranks, level, below + weight, below)
-            below_excess = where_less(ranks, level, below_excess + excess, below_excess)
-            above = where_less(level, ranks, above + weight, above)
-            above_excess = where_less(level, ranks, above_excess + excess, above_excess)
+            own, weight, excess = load(s.block, place), spread(s.terms[place, 0]), spread(s.terms[place, 1])
+            below = where_less(own, level, below + weight, below)
+            below_excess = where_less(own, level, below_excess + excess, below_excess)
+            above = where_less(level, own, above + weight, above)
+            above_excess = where_less(level, own, above_excess + excess, above_excess)
         for side, excess, cut in ((below, below_excess, level - one), (above, above_excess, level)):
             gain = excess * excess / (side * (spread(size) - side))  # NaN where the side is empty
             gains, cuts = where_less(gains, gain, gain, gains), where_less(gains, gain, cut, cuts)
