@@ -1,3 +1,4 @@
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -11,7 +12,7 @@ from sklearn.svm import SVC
 from benchmarks.progression_data import twin_noise, wide
 from benchmarks.validate_progression import noise_aucs
 from kerato import KeratoError
-from kerato.stats.nested import tasks
+from kerato.stats.nested import filters, tasks
 from kerato.stats.nested.filters import select
 from kerato.stats.nested.folds import nested_folds
 from kerato.stats.nested.learners import fit, imputed
@@ -90,6 +91,18 @@ def test_two_strong_predictors_are_both_kept_and_noise_falls_back():
     for name in ("ttest", "pls", "boruta"):
         kept = select(name, noise, Plan(trees=100), rng)
         assert (len(kept.columns), kept.fell_back) == (1, True)
+
+
+def test_boruta_stops_early_and_drops_nothing_that_the_full_run_keeps(monkeypatch):
+    forests, importance, kept = Counter(), filters._importance, {}
+    monkeypatch.setattr(filters, "_importance", lambda *given: forests.update([paper]) or importance(*given))
+    for seed in range(4):
+        for paper in (False, True):
+            selection = select("boruta", planted(seed), Plan(trees=50, paper=paper), np.random.default_rng(seed))
+            kept[paper] = set(selection.columns)
+        assert {1, 29} <= kept[True] <= kept[False]
+        assert len(kept[False]) <= len(kept[True]) + 2
+    assert forests[False] < 0.7 * forests[True]
 
 
 def test_boruta_is_not_fooled_by_fellow_eyes():

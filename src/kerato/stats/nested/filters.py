@@ -14,7 +14,7 @@ from kerato.stats.nested.plan import Plan, Rows
 USUAL_COUNT = 10
 TTEST_LEVEL = 0.05
 PLS_COMPONENTS = 5
-BORUTA_LEVEL, BORUTA_ROUNDS, FEWEST_SHADOWS = 0.01, 99, 5
+BORUTA_LEVEL, FEWEST_ROUNDS, MOST_ROUNDS, FEWEST_SHADOWS = 0.01, 15, 99, 5
 
 Ranking = tuple[np.ndarray, int]
 
@@ -92,7 +92,7 @@ def _boruta(rows: Rows, plan: Plan, rng: np.random.Generator) -> Ranking:
     columns = rows.x.shape[1]
     hits, totals = np.zeros(columns, int), np.zeros(columns)
     confirmed, rejected = np.zeros(columns, bool), np.zeros(columns, bool)
-    for rounds in range(1, BORUTA_ROUNDS + 1):
+    for rounds in range(1, MOST_ROUNDS + 1):
         real = shadows = rows.x[:, ~rejected]
         while shadows.shape[1] < FEWEST_SHADOWS:
             shadows = np.hstack([shadows, shadows])
@@ -104,7 +104,11 @@ def _boruta(rows: Rows, plan: Plan, rng: np.random.Generator) -> Ranking:
         undecided = ~confirmed & ~rejected
         confirmed |= undecided & (bdtrc(hits - 1, rounds, 0.5) * columns < BORUTA_LEVEL)
         rejected |= undecided & (bdtr(hits, rounds, 0.5) * columns < BORUTA_LEVEL)
-        if (confirmed | rejected).all():
+        undecided = ~confirmed & ~rejected
+        if rounds >= FEWEST_ROUNDS and not plan.paper:
+            # Undecided columns are kept too, so go on only for those whose rate of hits would get them rejected.
+            undecided &= bdtr(hits * MOST_ROUNDS // rounds, MOST_ROUNDS, 0.5) * columns < BORUTA_LEVEL
+        if not undecided.any():
             break
     return np.lexsort((-totals, -hits, rejected)), int((~rejected).sum())
 
