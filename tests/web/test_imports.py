@@ -12,7 +12,7 @@ from kerato.domain.errors import KeratoError
 from kerato.domain.eye import Eye
 from kerato.domain.scan import ScanFile
 from kerato.readers.scans import find_exams
-from kerato.web.imports import batches, inbox, work
+from kerato.web.imports import batches, inbox, reading, work
 from kerato.web.imports.direct import upload_for_patient
 from kerato.web.imports.watch import SETTLE_SECONDS, Watcher
 from kerato.web.jobs.running import requeue_interrupted
@@ -235,7 +235,7 @@ def test_an_import_that_is_cut_off_carries_on_at_the_next_start(preview, client,
         return calls[-1]
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(work, "_CHUNK", 3)
+        patch.setattr(work, "CHUNK", 3)
         patch.setattr(work, "file_exams", dying)
         run_jobs()
     assert Exam.objects.filter(state="filed").count() == 3 and Patient.objects.count() == 2
@@ -289,3 +289,26 @@ def test_text_in_files_stays_text(preview, decide):
     for shown in (page, decide(page, "confirm")):
         assert b"&lt;script&gt;" in shown.content
         assert not any(tag in shown.content for tag in (b"<script>", b"<b>", b"<i>", b"<u>", b"<img>"))
+
+
+@pytest.mark.parametrize(
+    ("table", "words"),
+    [
+        (f"patient,side of it,date,device,kmax_d\nA,OD,{TODAY},pentacam,50\n", "give that column the meaning “eye”."),
+        (
+            f"{HEADER}A,{BORN},1,{TODAY},pentacam,50\nA,{BORN},2,{TODAY},pentacam,50\n",
+            "“Eye codes”, such as D,I or 1,2",
+        ),
+        (f"{HEADER}A,{BORN},OD,03/04/2024,pentacam,50\n", "Give “Date order”."),
+    ],
+)
+def test_the_page_does_not_speak_of_options(preview, table, words):
+    assert words in preview(table).context["failures"][0]
+
+
+def test_many_scans_are_read_on_several_cores_with_the_same_result(db, monkeypatch):
+    files = (*scan_files(), *scan_files(eye=Eye.OS), ScanFile("X_OD_01012020_1200_ELE.CSV", b"cut"))
+    with monkeypatch.context() as patch:
+        patch.setattr(reading, "_WORTH_PROCESSES", 2)
+        assert batches.tally(import_now(*files)).items() >= {"filed": 2, "failed": 1}.items()
+    assert batches.tally(import_now(*files))["known"] == 2

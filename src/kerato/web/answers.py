@@ -12,7 +12,8 @@ from kerato.domain.table import TableAccount, TableOptions
 _FROM_FILE = ("", "As the file shows")
 DATE_ORDERS = [_FROM_FILE, ("dmy", "Day first"), ("mdy", "Month first")]
 _LISTED = 200
-_OPTION = re.compile(r"`?--([a-z]+(?:-[a-z]+)*)`?")
+_OPTION = re.compile(r"`?--([a-z]+(?:-[a-z]+)*)`?(?: NAME| [A-Z]+,[A-Z]+| dmy or mdy)?")
+_CODES_EXAMPLE = re.compile(r"--(?:eye|sex)-codes (?=\w,\w\b)")
 
 
 class AnswersForm(forms.Form):
@@ -39,6 +40,7 @@ def table_options(answers: Mapping[str, Any]) -> TableOptions:
 
 def in_form_words(message: str) -> str:
     """Readers name the option that settles a doubt. On a page, --date-order is the box 'Date order'."""
+    message = _CODES_EXAMPLE.sub("", message)
     return _OPTION.sub(lambda option: f"“{option[1].replace('-', ' ').capitalize()}”", message)
 
 

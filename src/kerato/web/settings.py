@@ -20,6 +20,7 @@ LOCKOUT_FAILURES = 5
 LOCKOUT_MINUTES = 15
 MAX_UPLOAD_FILES = 3000
 QUEUES = ("records", "studies")
+_PRAGMAS = "PRAGMA journal_mode=WAL; PRAGMA cache_size=-32000"  # KiB; random keys spread writes over many pages
 _HERE = Path(__file__).parent
 
 
@@ -153,7 +154,7 @@ def _database(site: Site) -> Any:
             "NAME": str(site.folder / DATABASE_FILE),
             "CONN_MAX_AGE": None,
             # A deferred transaction fails at once, without waiting, when another writer got in first.
-            "OPTIONS": {"transaction_mode": "IMMEDIATE", "timeout": 30, "init_command": "PRAGMA journal_mode=WAL"},
+            "OPTIONS": {"transaction_mode": "IMMEDIATE", "timeout": 30, "init_command": _PRAGMAS},
         }
     if find_spec("psycopg") is None:
         raise KeratoError("PostgreSQL needs its driver. Install Kerato with its extra: kerato[postgres].")

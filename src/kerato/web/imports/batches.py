@@ -12,10 +12,12 @@ from django.utils import timezone
 
 from kerato.domain.errors import KeratoError
 from kerato.domain.scan import ScanFile
-from kerato.web.imports.filing import Outcome
+from kerato.web.imports.filing import CHUNK, Outcome, file_exams
+from kerato.web.imports.repeats import hand_over
 from kerato.web.jobs.running import enqueue
 from kerato.web.records.actions import Conflict
-from kerato.web.records.audit import audit
+from kerato.web.records.audit import audit, event
+from kerato.web.records.bulk import insert_all
 from kerato.web.records.models import ClinicSettings, Exam, Import, Job, Patient, StoredFile, User
 from kerato.web.records.status import STALE, refresh_some
 
@@ -98,7 +100,7 @@ def reread_failures(user: User, key: UUID) -> Import:
 
 
 def undo(user: User, key: UUID) -> None:
-    """Remove the import's exams and files, and the patients that only imports made and that now have nothing."""
+    """Remove the exams that only this import brought, and the patients that imports made and that now have nothing."""
     with transaction.atomic():
         ClinicSettings.lock()
         batch = _locked(key)
@@ -106,11 +108,14 @@ def undo(user: User, key: UUID) -> None:
             raise Conflict("Only an import that has ended can be undone, and only once.")
         exams = Exam.objects.filter(batch=batch)
         touched = Patient.objects.filter(pk__in=exams.values("patient"))
-        for patient in touched.only("pk"):
-            audit(user, "undid an import", patient, batch=batch.pk)
+        insert_all([event(user, "undid an import", patient, batch=batch.pk) for patient in touched.only("pk")])
         touched.update(version=F("version") + 1, recheck_on=STALE)
+        anew = hand_over(batch)
         removed, _ = exams.delete()
         Patient.objects.filter(recheck_on=STALE, made_by_import=True, exam=None, entry=None).delete()
+        for heir, theirs in anew.items():
+            for start in range(0, len(theirs), CHUNK):
+                file_exams(heir, theirs[start : start + CHUNK])
         StoredFile.objects.filter(job=batch).delete()
         batch.stage, batch.state, batch.result = Import.Stage.UNDONE, Job.State.DONE, {}
         batch.save()

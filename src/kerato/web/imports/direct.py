@@ -1,11 +1,12 @@
 """A few scans, stored at once and without a preview: for one patient, or from the API."""
 
 import datetime
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from uuid import UUID
 
 from django.core.files.uploadedfile import UploadedFile
 from django.db import transaction
+from django.shortcuts import get_object_or_404
 
 from kerato.domain.errors import KeratoError, located
 from kerato.domain.eye import Eye
@@ -13,10 +14,10 @@ from kerato.domain.scan import ScanFile
 from kerato.readers.scans import group_exams, read_exam
 from kerato.readers.tables.clinical import ClinicalRecord
 from kerato.web.imports.exams import scan_exam
-from kerato.web.imports.filing import Outcome, file_exams, is_incomplete, misfit, stored_exams
+from kerato.web.imports.filing import Outcome, file_exams, misfit, place, stored_exams
+from kerato.web.imports.repeats import retire, says_more
 from kerato.web.imports.unpacking import unpack
 from kerato.web.imports.work import drop_unused_files
-from kerato.web.records.actions import changing
 from kerato.web.records.audit import audit
 from kerato.web.records.models import ClinicSettings, Exam, Import, Job, Patient, StoredFile, User
 
@@ -32,22 +33,19 @@ def upload_for_patient(
     scans = read_uploads(files, ClinicalRecord(eye=eye, date=date))
     with transaction.atomic():
         ClinicSettings.lock()
-        with changing(pk, None) as patient:
-            for exam, _ in scans:
-                _check_is_theirs(exam, patient)
-            stored = stored_exams(exam for exam, _ in scans)
-            if any(exam.patient_id not in (None, patient.pk) for exam in stored.values()):
-                raise KeratoError("This scan is in another patient's record. Send it to the inbox from there first.")
-            if new := _new(scans, stored):
-                _store(user, "Added from a patient's page", new, filed={Outcome.JOINS.value: len(new)})
-            added = [exam for exam, _ in new] + [exam for exam in stored.values() if exam.patient_id is None]
-            read = {exam.fingerprint: exam for exam, _ in scans}
-            for exam in added:
-                for name in ("eye", "date", "measures", "computed", "warnings"):  # one in the inbox may lack them
-                    setattr(exam, name, getattr(read[exam.fingerprint], name))
-                exam.state, exam.patient, exam.waiting_because = Exam.State.FILED, patient, ""
-                exam.save()
-            audit(user, "imported exams", patient, exams=len(added))
+        patient = get_object_or_404(Patient.objects.select_for_update(), pk=pk)
+        for exam, _ in scans:
+            _check_is_theirs(exam, patient)
+        stored = stored_exams(exam for exam, _ in scans)
+        if any(exam.patient_id not in (None, patient.pk) for exam in stored.values()):
+            raise KeratoError("This scan is in another patient's record. Send it to the inbox from there first.")
+        batch, exams = _store(user, "Added from a patient's page", scans)
+        filed = {key: exam for key, exam in stored.items() if exam.patient_id}
+        known = [x for x in exams if x.fingerprint in filed and not says_more(x, filed[x.fingerprint])]
+        added = [(exam, patient) for exam in exams if exam not in known]
+        retire(known)
+        place(batch, added, stored)
+        _close(batch, {Outcome.JOINS.value: len(added), Outcome.KNOWN.value: len(known)})
     return len(added)
 
 
@@ -55,13 +53,10 @@ def upload_for_patient(
 def store_scans(user: User | None, title: str, scans: Sequence[Read]) -> list[tuple[Exam, bool]]:
     """File scans by the usual rule. Returns each one as stored, and whether it is new."""
     ClinicSettings.lock()
-    known = stored_exams(exam for exam, _ in scans)
-    if new := _new(scans, {key: exam for key, exam in known.items() if not is_incomplete(exam)}):
-        batch = _store(user, title, new)
-        batch.result = {"filed": file_exams(batch, [exam for exam, _ in new])}
-        batch.save()
-        drop_unused_files(batch)
-    stored = stored_exams(exam for exam, _ in scans)
+    batch, exams = _store(user, title, scans)
+    known = stored_exams(exams)
+    _close(batch, file_exams(batch, exams))
+    stored = stored_exams(exams)
     return [(stored[exam.fingerprint], exam.fingerprint not in known) for exam, _ in scans]
 
 
@@ -99,17 +94,18 @@ def _check_is_theirs(exam: Exam, patient: Patient) -> None:
         raise KeratoError(located(problem, file=exam.source))
 
 
-def _new(scans: Sequence[Read], stored: dict[str, Exam]) -> list[Read]:
-    return list({exam.fingerprint: (exam, files) for exam, files in scans if exam.fingerprint not in stored}.values())
-
-
-def _store(user: User | None, title: str, scans: Sequence[Read], **result: object) -> Import:
-    batch = Import.objects.create(
-        user=user, title=title, stage=Import.Stage.CONFIRMED, state=Job.State.DONE, result=result
-    )
-    for exam, files in scans:
+def _store(user: User | None, title: str, scans: Sequence[Read]) -> tuple[Import, list[Exam]]:
+    batch = Import.objects.create(user=user, title=title, stage=Import.Stage.CONFIRMED, state=Job.State.DONE)
+    distinct = {exam.fingerprint: (exam, files) for exam, files in sorted(scans, key=lambda scan: len(scan[1]))}
+    for exam, files in distinct.values():
         stored = StoredFile.objects.bulk_create(StoredFile.of(batch, file.name, file.content) for file in files)
         exam.batch, exam.file_keys = batch, [str(file.pk) for file in stored]
         exam.save()
     audit(user, "confirmed an import", batch=batch.pk)
-    return batch
+    return batch, [exam for exam, _ in distinct.values()]
+
+
+def _close(batch: Import, filed: Mapping[str, int]) -> None:
+    batch.result = {"filed": filed}
+    batch.save()
+    drop_unused_files(batch)

@@ -2,15 +2,16 @@
 
 import hashlib
 import json
+from functools import lru_cache
 from typing import Any
 
-from kerato.assessment.scans import ScanFacts, assess
+from kerato.assessment.scans import ScanFacts
 from kerato.domain.errors import KeratoError, located
-from kerato.domain.eye import Eye
 from kerato.domain.plain import to_plain
 from kerato.domain.scan import Scan
-from kerato.domain.visit import Clinical, Origin, Visit
+from kerato.domain.visit import Clinical, Visit
 from kerato.readers.tables.clinical import ClinicalRecord
+from kerato.web.imports.measuring import Measured, measured
 from kerato.web.records.models import Exam
 from kerato.web.records.models.patients import NAME_LENGTH
 
@@ -18,7 +19,7 @@ _TEXTS = ("number", "last_name", "first_name", "device")
 _NOTHING_TOLD = ClinicalRecord()
 
 
-def scan_exam(scan: Scan, told: ClinicalRecord = _NOTHING_TOLD) -> Exam:
+def scan_exam(scan: Scan, told: ClinicalRecord = _NOTHING_TOLD, found: Measured | None = None) -> Exam:
     """`told` is what a table or a person adds. The fingerprint leaves it out, and the day of the export too."""
     given = ScanFacts(
         told.eye, told.device, told.patient, told.date, told.time, told.birth_date, told.sex, told.measures
@@ -45,16 +46,13 @@ def scan_exam(scan: Scan, told: ClinicalRecord = _NOTHING_TOLD) -> Exam:
         simulated=scan.simulated,
     )
     if facts.eye:
-        measure(exam, scan, facts.eye)
+        measure(exam, found or measured(scan, facts.eye))
     return _storable(exam)
 
 
-def measure(exam: Exam, scan: Scan, eye: Eye) -> None:
+def measure(exam: Exam, found: Measured) -> None:
     """Nasal and temporal measures need the eye, so a scan that names none is measured only once it is assigned."""
-    result = assess(scan, ScanFacts(eye=eye))
-    exam.measures |= {name: value for name, value in to_plain(result.measures).items() if value is not None}
-    exam.computed = sorted(name for name in exam.measures if result.origins.get(name) == Origin.COMPUTED)
-    exam.warnings = [warning.text for warning in result.warnings]
+    exam.measures, exam.computed, exam.warnings = exam.measures | found.measures, found.computed, found.warnings
 
 
 def row_exam(visit: Visit, last_name: str | None = None, first_name: str | None = None) -> Exam:
@@ -77,8 +75,13 @@ def row_exam(visit: Visit, last_name: str | None = None, first_name: str | None 
     return _storable(Exam(source=visit.source, fingerprint=_fingerprint(stated), **stated, **person))
 
 
-def _known(clinical: Clinical) -> dict[str, Any]:
+@lru_cache(maxsize=1024)
+def _stated(clinical: Clinical) -> dict[str, Any]:
     return {name: value for name, value in to_plain(clinical).items() if value is not None}
+
+
+def _known(clinical: Clinical) -> dict[str, Any]:
+    return dict(_stated(clinical))
 
 
 def _fingerprint(stated: object, *contents: bytes) -> str:

@@ -2,15 +2,19 @@
 
 import datetime
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from enum import StrEnum
 
 from kerato.domain.words import compact
-from kerato.web.records.audit import audit
+from kerato.web.imports.repeats import retire, says_more
+from kerato.web.records.audit import event
+from kerato.web.records.bulk import insert_all, update_all
 from kerato.web.records.models import ClinicSettings, Exam, Import, Patient
 from kerato.web.records.status import refresh
 
+CHUNK = 2000  # exams filed at a time
 _LACKS = "The file has no"
+_PERSON = ("last_name", "first_name", "sex")
 
 
 class Outcome(StrEnum):
@@ -26,14 +30,13 @@ class Matcher:
     def __init__(self, batch: Import) -> None:
         self._by_id_alone = bool(batch.options.get("by_id_alone"))
         self._seen: set[str] = set()
-        self._incomplete: set[str] = set()
+        self.stored: dict[str, Exam] = {}
         self._patients: dict[str, Patient] = {}
         self._spellings: set[tuple[str, datetime.date | None]] = set()
 
     def decide(self, exams: Sequence[Exam], patients: Sequence[Patient]) -> list[tuple[Outcome, Patient | None]]:
         """`patients` are the stored ones that have these exams' ids."""
-        for key, exam in stored_exams(exams).items():
-            (self._incomplete if is_incomplete(exam) else self._seen).add(key)
+        self.stored = stored_exams(exams)
         self._patients.update({patient.number: patient for patient in patients})
         born = {exam.birth_date for exam in exams if exam.birth_date and exam.number not in self._patients}
         alike = Patient.objects.filter(birth_date__in=born).values_list("number", "birth_date")
@@ -45,9 +48,13 @@ class Matcher:
             return Outcome.KNOWN, None
         self._seen.add(exam.fingerprint)
         patient = self._patients.get(exam.number)
-        if doubt := self._doubt(exam, patient):
-            if exam.fingerprint in self._incomplete:
+        doubt = self._doubt(exam, patient)
+        if (stored := self.stored.get(exam.fingerprint)) and (doubt or not _is_incomplete(stored)):
+            if stored.state == Exam.State.DISCARDED or not says_more(exam, stored):
                 return Outcome.KNOWN, None
+            exam.waiting_because = stored.waiting_because
+            return (Outcome.JOINS, self._owner(stored.patient)) if stored.patient else (Outcome.INBOX, None)
+        if doubt:
             exam.waiting_because = doubt
             return Outcome.INBOX, None
         if patient:
@@ -55,6 +62,10 @@ class Matcher:
         self._patients[exam.number] = patient_from(exam)
         self._spellings.add((compact(exam.number), exam.birth_date))
         return Outcome.NEW_PATIENT, self._patients[exam.number]
+
+    def _owner(self, patient: Patient) -> Patient:
+        """Each patient is one object, however it was come by."""
+        return self._patients.setdefault(patient.number, patient)
 
     def _doubt(self, exam: Exam, patient: Patient | None) -> str:
         needs_birth_date = exam.has_maps or not self._by_id_alone
@@ -66,7 +77,7 @@ class Matcher:
         # A second record of one person would split the series, and so could hide progression.
         if not patient and exam.birth_date and (compact(exam.number), exam.birth_date) in self._spellings:
             return "A patient born that day has this id in another spelling."
-        return misfit(exam, patient or patient_from(exam))
+        return misfit(exam, patient or exam)
 
 
 def stored_exams(exams: Iterable[Exam]) -> dict[str, Exam]:
@@ -75,13 +86,13 @@ def stored_exams(exams: Iterable[Exam]) -> dict[str, Exam]:
     return {exam.fingerprint: exam for exam in found}
 
 
-def is_incomplete(exam: Exam) -> bool:
+def _is_incomplete(exam: Exam) -> bool:
     """It waits only for facts, so an import that brings them takes its place."""
     return exam.state == Exam.State.INBOX and exam.waiting_because.startswith(_LACKS)
 
 
-def misfit(exam: Exam, patient: Patient) -> str:
-    """Why not even a person may give this exam to this patient."""
+def misfit(exam: Exam, patient: Patient | Exam) -> str:
+    """Why not even a person may give this exam to this patient, or to the one that it names."""
     if exam.simulated != patient.simulated:
         return f"The exam is {_reality(exam.simulated)} and the patient is {_reality(patient.simulated)}."
     if patient.birth_date and exam.date and exam.date < patient.birth_date:
@@ -90,39 +101,51 @@ def misfit(exam: Exam, patient: Patient) -> str:
 
 
 def patient_from(exam: Exam) -> Patient:
-    details = {name: getattr(exam, name) for name in ("number", "last_name", "first_name", "birth_date", "sex")}
+    details = {name: getattr(exam, name) for name in ("number", "birth_date", *_PERSON)}
     return Patient(**details, simulated=exam.simulated, made_by_import=True)
 
 
 def file_exams(batch: Import, exams: Sequence[Exam]) -> Counter[str]:
     """Within a transaction, move exams from the preview to their patients or to the inbox."""
     ClinicSettings.lock()
-    stored = Patient.objects.select_for_update().filter(number__in={exam.number for exam in exams}).order_by("pk")
-    decisions = Matcher(batch).decide(exams, list(stored))
-    owned: dict[Patient, list[Exam]] = defaultdict(list)
-    waiting, known = defaultdict(list), []
+    scans = Exam.objects.filter(fingerprint__in=[exam.fingerprint for exam in exams if exam.has_maps])
+    numbers = {*scans.values_list("patient__number", flat=True), *(exam.number for exam in exams)}
+    patients = Patient.objects.select_for_update().filter(number__in=numbers).order_by("pk")
+    matcher = Matcher(batch)
+    decisions = matcher.decide(exams, list(patients))
+    known, placed = [], []
     for exam, (outcome, patient) in zip(exams, decisions, strict=True):
-        if patient:
-            owned[patient].append(exam)
-        elif outcome is Outcome.INBOX:
-            waiting[exam.waiting_because].append(exam.pk)
+        if outcome is Outcome.KNOWN:
+            known.append(exam)
         else:
-            known.append(exam.pk)
-    Exam.objects.filter(pk__in=known).delete()
-    Exam.objects.in_inbox().filter(
-        fingerprint__in=[x.fingerprint for theirs in owned.values() for x in theirs]
-    ).delete()
-    for reason, keys in waiting.items():
-        Exam.objects.filter(pk__in=keys).update(state=Exam.State.INBOX, waiting_because=reason)
+            placed.append((exam, patient))
+    retire(known)
+    place(batch, placed, matcher.stored)
+    return Counter(outcome.value for outcome, _ in decisions)
+
+
+def place(batch: Import, placed: Sequence[tuple[Exam, Patient | None]], stored: Mapping[str, Exam]) -> None:
+    """Give exams to their locked patients, or to the inbox. Each replaces a stored one with its fingerprint."""
+    owned: dict[Patient, list[Exam]] = defaultdict(list)
+    replaced = []
+    for exam, patient in placed:
+        exam.state, exam.patient = Exam.State.FILED if patient else Exam.State.INBOX, patient
+        if patient:
+            exam.waiting_because = ""
+            owned[patient].append(exam)
+        if old := stored.get(exam.fingerprint):
+            exam.accepted, exam.resets_baseline = old.accepted, old.resets_baseline
+            replaced.append(old)
+    retire(replaced)
     for patient, theirs in owned.items():
-        for name in ("last_name", "first_name", "sex"):
+        for name in _PERSON:
             setattr(patient, name, getattr(patient, name) or max(getattr(exam, name) for exam in theirs))
         patient.version += 1
-        patient.save()
-        Exam.objects.filter(pk__in=[exam.pk for exam in theirs]).update(state=Exam.State.FILED, patient=patient)
-        audit(batch.user, "imported exams", patient, exams=len(theirs), batch=batch.pk)
-    refresh(list(owned))
-    return Counter(outcome.value for outcome, _ in decisions)
+    update_all([patient for patient in owned if not patient._state.adding], [*_PERSON, "version"])
+    insert_all([patient for patient in owned if patient._state.adding])
+    insert_all([event(batch.user, "imported exams", each, exams=len(owned[each]), batch=batch.pk) for each in owned])
+    refresh(list(owned), [exam for exam, patient in placed if patient])
+    update_all([exam for exam, _ in placed], ["state", "patient", "waiting_because", "accepted", "resets_baseline"])
 
 
 def _reality(simulated: bool) -> str:

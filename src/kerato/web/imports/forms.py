@@ -1,5 +1,6 @@
 """The forms of the Import and Inbox pages."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -7,7 +8,7 @@ from django import forms
 
 from kerato.domain.catalogue import FIELDS, MEASURES
 from kerato.readers.tables.layout import IGNORE
-from kerato.web.answers import AnswersForm
+from kerato.web.answers import AnswersForm, in_form_words
 from kerato.web.clinic.fields import EYE_CHOICES, DayField
 from kerato.web.records.models import Import
 
@@ -17,6 +18,21 @@ MEANINGS = {
     **{name: measure.label for name, measure in MEASURES.items()},
 }
 _COLUMN = "column:"
+_PHRASES = {
+    r" or --column HEADER=(\w+)": r" or “\1”",
+    r"--column HEADER=(\w+)": r"that column the meaning “\1”",
+    r'--column "[^"]*=(\w+)"': r"it the meaning “\1”",
+    r"give --column\b": "give it another meaning",
+    r"--column says": "You can say",
+    r"--column names": "A meaning is given for",
+}
+
+
+def in_preview_words(message: str) -> str:
+    """The preview has a box beside each column where the command line has --column."""
+    for pattern, words in _PHRASES.items():
+        message = re.sub(pattern, words, message)
+    return in_form_words(message)
 
 
 class ImportAnswersForm(AnswersForm):

@@ -12,6 +12,7 @@ from kerato.domain.errors import KeratoError
 from kerato.domain.eye import Eye
 from kerato.web.imports.exams import measure
 from kerato.web.imports.filing import misfit
+from kerato.web.imports.measuring import measured
 from kerato.web.records.actions import Conflict, add_patient, changing
 from kerato.web.records.audit import audit
 from kerato.web.records.models import Exam, Patient, User
@@ -86,4 +87,4 @@ def _complete(exam: Exam, eye: Eye | None, date: datetime.date | None) -> None:
     exam.date = scan.date or date or exam.date
     if scan.eye is None and eye:
         exam.eye = eye
-        measure(exam, scan, eye)
+        measure(exam, measured(scan, eye))

@@ -4,24 +4,29 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
+from itertools import chain
 from typing import Any
 
 from kerato.domain.errors import KeratoError, located
 from kerato.domain.progress import Progress, no_progress
-from kerato.domain.scan import ScanFile
+from kerato.domain.scan import Scan, ScanFile
 from kerato.domain.table import Column, TableAccount
-from kerato.readers.scans import Exam as Export
-from kerato.readers.scans import group_exams, is_scan, read_exam
+from kerato.domain.workers import map_in_order
+from kerato.readers.scans import group_exams, is_scan
 from kerato.readers.tables import NamedBytes, OpenTable, is_summary_file, is_table, open_table
 from kerato.readers.tables.clinical import ClinicalRecord, ClinicalTable, read_clinical
 from kerato.readers.tables.records import values_of
 from kerato.readers.tables.visits import read_visits
 from kerato.web.answers import remarks_on, table_options
 from kerato.web.imports.exams import row_exam, scan_exam
+from kerato.web.imports.measuring import Measured, read_measured
 from kerato.web.records.models import Exam, Import, StoredFile
 from kerato.web.records.scans import stored_files
 
 _TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xls", ".xlsx")
+_SCANS_AT_ONCE = 64
+_WORTH_PROCESSES = 150  # scans; starting a process takes about a second
 _NAMES = ("last_name", "first_name")
 
 
@@ -44,7 +49,7 @@ class Reading:
         self.tables: list[TableReport] = []
 
     def exams(self, progress: Progress = no_progress) -> Iterator[Exam]:
-        # Trios are known by their names, so that only one scan's bytes are in memory at a time.
+        # Trios are known by their names, so that only a few scans' bytes are in memory at a time.
         names = StoredFile.objects.filter(job=self._batch).order_by("name").values_list("pk", "name")
         stubs = {str(key): ScanFile(name, b"") for key, name in names}
         keys = {id(stub): key for key, stub in stubs.items()}
@@ -65,10 +70,12 @@ class Reading:
         if summaries:
             with self._attempt(summaries):
                 yield from self._table(summaries)
-        for done, trio in enumerate(scans):
+        for done, (trio, read) in enumerate(zip(scans, self._read_all(scans), strict=True)):
             progress(done, len(scans))
             with self._attempt(trio):
-                yield self._scan(trio)
+                if isinstance(read, KeratoError):
+                    raise read
+                yield self._scan(trio, [stubs[key].name for key in trio], *read)
         self.failures += [{"text": note.text, "files": []} for book in self._books for note in book.unmatched()]
 
     @contextmanager
@@ -76,7 +83,10 @@ class Reading:
         try:
             yield
         except KeratoError as error:
-            self.failures.append({"text": str(error).replace("\0", "?"), "files": keys})
+            self._failed(error, keys)
+
+    def _failed(self, error: KeratoError, keys: list[str]) -> None:
+        self.failures.append({"text": str(error).replace("\0", "?"), "files": keys})
 
     def _check_table(self, file: ScanFile) -> None:
         if not file.name.casefold().endswith(_TABLE_SUFFIXES) and not is_table(NamedBytes(file.name, file.content)):
@@ -85,16 +95,19 @@ class Reading:
             problem = "this is no scan or summary file, and other tables are imported only after a preview"
             raise KeratoError(located(problem, file=file.name))
 
-    def _scan(self, keys: list[str]) -> Exam:
-        files = stored_files(keys)
-        scan = read_exam(Export(files[0].name, files), date_order=self._options.date_order)
-        names = [file.name for file in files]
+    def _read_all(self, scans: list[list[str]]) -> Iterator[tuple[Scan, Measured | None] | KeratoError]:
+        work = partial(read_measured, date_order=self._options.date_order)
+        for start in range(0, len(scans), _SCANS_AT_ONCE):
+            files = list(map(stored_files, scans[start : start + _SCANS_AT_ONCE]))
+            yield from map_in_order(work, files, jobs=None if len(scans) >= _WORTH_PROCESSES else 1)
+
+    def _scan(self, keys: list[str], names: list[str], scan: Scan, found: Measured | None) -> Exam:
         told = next(filter(None, (book.lookup(names, scan.patient, scan.eye, scan.date) for book in self._books)), None)
-        exam = scan_exam(scan, told or ClinicalRecord())
+        exam = scan_exam(scan, told or ClinicalRecord(), found)
         exam.file_keys = keys
         return exam
 
-    def _table(self, keys: list[str]) -> list[Exam]:
+    def _table(self, keys: list[str]) -> Iterator[Exam]:
         files = [NamedBytes(file.name, file.content) for file in stored_files(keys)]
         sheet = open_table(files, self._options, secondary=True)
         report = TableReport(sheet.source, sheet.columns)
@@ -103,26 +116,31 @@ class Reading:
             self._books.append(read_clinical(files, self._options, secondary=True))
             self.book_keys += keys
             _tell(report, self._books[-1].account)
-            return []
-        exams, account = _rows(sheet, self._batch.options.get("device") or None)
+            return
+        rows, account = _rows(sheet, self._batch.options.get("device") or None)
         _tell(report, account)
         repeats: Counter[object] = Counter()
-        for exam in exams:
+        for row in rows:
+            try:
+                exam = row_exam(*row)
+            except KeratoError as error:
+                self._failed(error, [])
+                continue
             sitting = (exam.number, exam.eye, exam.date, exam.device, exam.time and exam.time.replace(second=0))
             exam.file_keys, exam.repeat = keys, repeats[sitting]
             repeats[sitting] += 1
-        return exams
+            yield exam
 
 
-def _rows(sheet: OpenTable, device: str | None) -> tuple[list[Exam], TableAccount]:
+def _rows(sheet: OpenTable, device: str | None) -> tuple[Iterator[tuple], TableAccount]:
+    """Each row's visit and names."""
     needed = [name for name in ("kmax_d", "birth_date") if name in sheet.names]
     read = read_visits(sheet, device=device, needed=needed, extra=_NAMES, strict=False)
-    exams = list(map(row_exam, read.visits, *(values_of(read.table.frame, name) for name in _NAMES)))
+    whole = zip(read.visits, *(values_of(read.table.frame, name) for name in _NAMES), strict=True)
     # A row with a bad value may be the only one that records a treatment.
-    for visit in (out.visit for out in read.left_out if out.visit):
-        if visit.clinical.cxl or visit.clinical.cxl_date or visit.clinical.surgery:
-            exams.append(row_exam(visit))
-    return exams, read.table.account
+    left = (out.visit for out in read.left_out if out.visit)
+    treated = ((visit,) for visit in left if visit.clinical.cxl or visit.clinical.cxl_date or visit.clinical.surgery)
+    return chain(whole, treated), read.table.account
 
 
 def _tell(report: TableReport, account: TableAccount) -> None:

@@ -16,10 +16,9 @@ from django.views.decorators.http import require_POST
 
 from kerato.domain.errors import KeratoError
 from kerato.web.accounts.access import CLINICAL, allow, user_of
-from kerato.web.answers import in_form_words
 from kerato.web.imports import batches
 from kerato.web.imports.filing import Outcome
-from kerato.web.imports.forms import MEANINGS, ImportAnswersForm
+from kerato.web.imports.forms import MEANINGS, ImportAnswersForm, in_preview_words
 from kerato.web.imports.unpacking import printable, unpack
 from kerato.web.jobs.running import enqueue
 from kerato.web.pages import download, reported
@@ -74,7 +73,7 @@ def import_page(request: HttpRequest, pk: UUID) -> HttpResponse:
         context |= {
             "form": form,
             "tally": batches.tally(batch),
-            "failures": [in_form_words(failure["text"]) for failure in failures[:_LISTED]],
+            "failures": [in_preview_words(failure["text"]) for failure in failures[:_LISTED]],
             "can_reread": any(failure["files"] for failure in failures),
             "tables": [_table(table, form.given_columns) for table in batch.result.get("tables", ())],
             "meanings": MEANINGS,
@@ -123,7 +122,7 @@ def _table(table: dict[str, Any], given: dict[str, str]) -> dict[str, Any]:
         {"header": header, "meaning": meaning, "known": known, "given": given.get(header, "")}
         for header, _, meaning, known in table["columns"]
     ]
-    return table | {"columns": columns, "remarks": list(map(in_form_words, table["remarks"]))}
+    return table | {"columns": columns, "remarks": list(map(in_preview_words, table["remarks"]))}
 
 
 def _samples(batch: Import) -> list[tuple[Exam, str, str]]:

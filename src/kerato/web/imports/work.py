@@ -12,14 +12,14 @@ from django.db import connection, transaction
 
 from kerato.domain.plain import to_plain
 from kerato.domain.progress import Progress, no_progress
-from kerato.web.imports.filing import Matcher, file_exams
+from kerato.web.imports.filing import CHUNK, Matcher, file_exams
 from kerato.web.imports.reading import Reading
-from kerato.web.jobs.running import PAUSE_SECONDS, claim, note, running
+from kerato.web.jobs.running import PAUSE_SECONDS, claim, fail, note, running
 from kerato.web.records.audit import audit
+from kerato.web.records.bulk import insert_all
 from kerato.web.records.models import Exam, Following, Import, Job, Patient, StoredFile
 from kerato.web.records.status import refresh
 
-_CHUNK = 500
 _SAMPLES = 50  # of each outcome, in the preview
 
 
@@ -31,7 +31,11 @@ def run_import(key: str) -> None:
 def run_now(batch: Import, shown: Progress = no_progress) -> None:
     """In this process, for a batch that was never enqueued."""
     Job.objects.filter(pk=batch.pk).update(state=Job.State.RUNNING)
-    _run(batch, shown)
+    try:
+        _run(batch, shown)
+    except KeyboardInterrupt:
+        fail(batch, "It was interrupted.")  # so that the Import page can carry on with it, or undo it
+        raise
     batch.refresh_from_db()
 
 
@@ -50,7 +54,7 @@ def _preview(batch: Import, progress: Progress) -> None:
     counts: Counter[str] = Counter()
     samples = []
     exams = reading.exams(progress)
-    while chunk := list(islice(exams, _CHUNK)):
+    while chunk := list(islice(exams, CHUNK)):
         patients = list(Patient.objects.filter(number__in={exam.number for exam in chunk}))
         for exam, (outcome, _) in zip(chunk, matcher.decide(chunk, patients), strict=True):
             exam.batch = batch
@@ -59,7 +63,7 @@ def _preview(batch: Import, progress: Progress) -> None:
                 samples.append([str(exam.pk), outcome.value])
         with transaction.atomic():
             note(batch, error="")
-            Exam.objects.bulk_create(chunk)
+            insert_all(chunk)
     tables = [
         to_plain(table) | {"columns": [[c.header, c.name, c.meaning, c.known] for c in table.columns if c.header]}
         for table in reading.tables
@@ -79,7 +83,7 @@ def _file(batch: Import, progress: Progress) -> None:
     keys = list(
         Exam.objects.filter(batch=batch, state=Exam.State.PREVIEW).order_by("number", "source").values_list("pk")
     )
-    for done, chunk in _chunks([key for (key,) in keys], _CHUNK):
+    for done, chunk in _chunks([key for (key,) in keys], CHUNK):
         progress(done, len(keys))
         with transaction.atomic():
             exams = sorted(Exam.objects.filter(pk__in=chunk), key=lambda exam: (exam.number, exam.created))
@@ -92,7 +96,7 @@ def _file(batch: Import, progress: Progress) -> None:
 
 def _enrol(batch: Import) -> None:
     found = Patient.objects.filter(candidate=True, exam__batch=batch).values_list("pk", flat=True).distinct()
-    for _, chunk in _chunks(list(found), _CHUNK // 10):
+    for _, chunk in _chunks(list(found), CHUNK // 20):
         with transaction.atomic():
             patients = list(Patient.objects.select_for_update().filter(pk__in=chunk, candidate=True).order_by("pk"))
             for patient in patients:
@@ -104,12 +108,13 @@ def _enrol(batch: Import) -> None:
 
 def drop_unused_files(batch: Import) -> None:
     """Files that added no exam are not kept, except those that failed, which can be read again with answers."""
-    used = {key for keys in Exam.objects.filter(batch=batch).values_list("file_keys", flat=True) for key in keys}
+    kept = Exam.objects.filter(batch=batch).values_list("file_keys", flat=True).distinct()
+    used = {key for keys in kept for key in keys}
     used.update(key for failure in batch.result.get("failures", ()) for key in failure["files"])
     if used:  # a table that says whose the scans are is an original too
         used.update(batch.result.get("books", ()))
     unused = [key for key in StoredFile.objects.filter(job=batch).values_list("pk", flat=True) if str(key) not in used]
-    for _, chunk in _chunks(unused, _CHUNK):
+    for _, chunk in _chunks(unused, CHUNK):
         StoredFile.objects.filter(pk__in=chunk).delete()
 
 

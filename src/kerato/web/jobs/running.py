@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from django.db import transaction
+from django.db import OperationalError, transaction
 from django.db.models import QuerySet
 from django_tasks import TaskResultStatus, task
 from django_tasks_db.models import DBTaskResult
@@ -69,11 +69,17 @@ def running(job: Job, shown: Progress = no_progress) -> Iterator[Progress]:
     except Cancelled:
         pass
     except KeratoError as error:
-        _while_running(job).update(state=Job.State.FAILED, error=str(error))
+        fail(job, str(error))
+    except (OperationalError, OSError):
+        logger.exception("Job %s failed", job.pk)
+        fail(job, "The data could not be written. Check that the server's disk is not full.")
     except Exception as error:
         logger.exception("Job %s failed", job.pk)
-        text = f"An internal error ({type(error).__name__}) stopped it. The server's log says where."
-        _while_running(job).update(state=Job.State.FAILED, error=text)
+        fail(job, f"An internal error ({type(error).__name__}) stopped it. The server's log says where.")
+
+
+def fail(job: Job, why: str) -> None:
+    _while_running(job).update(state=Job.State.FAILED, error=why)
 
 
 def note(job: Job, **changes: object) -> None:

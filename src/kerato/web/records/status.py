@@ -9,8 +9,9 @@ from django.db.models import QuerySet
 from kerato.assessment.follow_up import EyeFollowUp, Urgency
 from kerato.clinical.intervals import add_months
 from kerato.clinical.screening import ScreeningResult, as_of, screen
+from kerato.web.records.bulk import insert_all, update_all
 from kerato.web.records.in_use import Rules, current_rules
-from kerato.web.records.models import EyeStatus, Following, Patient
+from kerato.web.records.models import Exam, EyeStatus, Following, Patient
 from kerato.web.records.visits import Sitting, load_sittings
 
 RECENT_MONTHS = 12  # a patient who is not enrolled raises an alert only for this long after a scan
@@ -27,15 +28,15 @@ def place_of(alert: int | None, due: datetime.date | None) -> int:
     return (_NO_ALERT if alert is None else alert) * _DAYS + (due or datetime.date.max).toordinal()
 
 
-def refresh(patients: Sequence[Patient]) -> None:
+def refresh(patients: Sequence[Patient], arriving: Sequence[Exam] = ()) -> None:
     """Call it within the transaction that has locked and changed these patients."""
     rules = current_rules()
     eyes = []
-    for patient, (sittings, _) in zip(patients, load_sittings(patients), strict=True):
+    for patient, (sittings, _) in zip(patients, load_sittings(patients, arriving), strict=True):
         eyes += _work_out(patient, sittings, rules)
-        patient.save(update_fields=[*_STORED, "date_set"])
+    update_all(patients, [*_STORED, "date_set"])
     EyeStatus.objects.filter(patient__in=patients).delete()
-    EyeStatus.objects.bulk_create(eyes)
+    insert_all(eyes)
 
 
 def mark_all_stale() -> None:

@@ -25,10 +25,12 @@ class Sitting:
     visit: Visit
 
 
-def load_sittings(patients: Sequence[Patient]) -> list[tuple[list[Sitting], list[Entry]]]:
-    """Each patient's sittings, oldest first, and entries."""
+def load_sittings(
+    patients: Sequence[Patient], arriving: Sequence[Exam] = ()
+) -> list[tuple[list[Sitting], list[Entry]]]:
+    """Each patient's sittings, oldest first, and entries. `arriving` exams are about to be stored as theirs."""
     exams, entries = defaultdict(list), defaultdict(list)
-    for exam in Exam.objects.filter(patient__in=patients):
+    for exam in (*Exam.objects.filter(patient__in=patients), *arriving):
         exams[exam.patient_id].append(exam)
     for entry in Entry.objects.filter(patient__in=patients, withdrawn=False).order_by("date", "created"):
         entries[entry.patient_id].append(entry)
@@ -88,13 +90,17 @@ def _grouped(exams: list[Exam]) -> list[tuple[Exam, ...]]:
             same = sorted(groups, key=lambda group: group[0].time or datetime.time.min)
         else:
             same = [group for group in groups if group[0].time and f"{group[0].time:%H%M}" == f"{exam.time:%H%M}"]
-        free = [group for group in same if all(other.batch_id != exam.batch_id or other.has_maps for other in group)]
+        free = [group for group in same if not any(_one_table(exam, other) for other in group)]
         alike = [group for group in free if group[0].has_maps or group[0].time or group[0].repeat == exam.repeat]
         if alike and not exam.has_maps:
             min(alike, key=lambda group: _distance(group[0], exam)).append(exam)
         else:
             groups.append([exam])
     return [tuple(group) for _, groups in sorted(days.items()) for group in groups]
+
+
+def _one_table(row: Exam, other: Exam) -> bool:
+    return not other.has_maps and (row.batch_id, row.file_keys) == (other.batch_id, other.file_keys)
 
 
 def _distance(one: Exam, other: Exam) -> float:

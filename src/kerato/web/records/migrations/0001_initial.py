@@ -424,4 +424,13 @@ class Migration(migrations.Migration):
                 ],
             },
         ),
+        migrations.CreateModel(
+            name="Repeat",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("fingerprint", models.CharField(db_index=True, max_length=64)),
+                ("reading", models.JSONField(default=dict)),
+                ("batch", models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, to="records.import")),
+            ],
+        ),
     ]

@@ -2,7 +2,7 @@
 
 from kerato.web.records.models.accounts import AuditEvent, Role, Token, User
 from kerato.web.records.models.clinic import Adopted, ClinicSettings
-from kerato.web.records.models.exams import Exam
+from kerato.web.records.models.exams import Exam, Repeat
 from kerato.web.records.models.patients import Entry, EyeStatus, Following, Patient, Treatment
 from kerato.web.records.models.work import Import, Job, StoredFile, Study, WatchedFile
 
@@ -17,6 +17,7 @@ __all__ = [
     "Import",
     "Job",
     "Patient",
+    "Repeat",
     "Role",
     "StoredFile",
     "Study",

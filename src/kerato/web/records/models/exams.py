@@ -83,3 +83,12 @@ class Exam(Keyed):
     @property
     def name(self) -> str:
         return ", ".join(filter(None, (self.last_name, self.first_name)))
+
+
+class Repeat(models.Model):
+    """An import brought an exam that is stored under another import."""
+
+    batch = models.ForeignKey(Import, models.CASCADE)
+    batch_id: UUID
+    fingerprint = models.CharField(max_length=64, db_index=True)
+    reading = models.JSONField(default=dict)  # of a scan, what this import made of it

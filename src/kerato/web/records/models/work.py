@@ -65,7 +65,7 @@ class StoredFile(Keyed):
 
     @classmethod
     def of(cls, job: Job, name: str, content: bytes, *, is_output: bool = False) -> "StoredFile":
-        return cls(job_id=job.pk, name=name, is_output=is_output, packed=zlib.compress(content, 3))
+        return cls(job_id=job.pk, name=name, is_output=is_output, packed=zlib.compress(content, 1))
 
 
 class WatchedFile(models.Model):
