@@ -51,6 +51,15 @@ print(json.dumps({
     "patients": Patient.objects.count(),
 }))
 """
+CUT_OFF = """
+import os
+from django.db.migrations.executor import MigrationExecutor
+from kerato.cli.main import main
+
+record = MigrationExecutor.record_migration
+MigrationExecutor.record_migration = lambda self, it: os._exit(9) if "records" in str(it) else record(self, it)
+main()
+"""
 NEXT_MIGRATION = """
 from django.db import migrations
 
@@ -107,6 +116,12 @@ def test_the_first_format_is_restored_added_to_backed_up_and_upgraded(tmp_path, 
         "patients": 2,
     }
     assert "newer Kerato" in admin("add-user", "late", *data, status=2).stderr
+
+
+def test_a_first_start_that_is_cut_off_can_be_tried_again(tmp_path, run_kerato, new_database):
+    arguments = ["admin", "add-user", "first", "--data", tmp_path / "clinic", *new_database()]
+    assert subprocess.run([sys.executable, "-c", CUT_OFF, *arguments], capture_output=True).returncode == 9
+    assert run_kerato(*arguments).returncode == 0
 
 
 def test_what_is_no_backup_or_a_newer_one_is_refused(tmp_path):

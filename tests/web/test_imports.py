@@ -148,6 +148,12 @@ def test_only_id_and_birth_date_together_join_a_patient(db, row, why):
     assert Exam.objects.filter(patient__number="A").count() == 2
 
 
+def test_a_mistyped_year_does_not_become_the_latest_visit(db):
+    add_history("A", [50])
+    import_now(f"{HEADER}A,{BORN},OD,{TODAY.year + 10}-01-01,pentacam,52\n")
+    assert "future" in Exam.objects.in_inbox().get().waiting_because and Patient.objects.get().last_visit == TODAY
+
+
 def test_rows_without_birth_dates_join_by_id_only_when_a_person_says_so(db):
     add_history("A", [50])
     table = f"patient,eye,date,device,kmax_d\nA,OS,{TODAY},pentacam,52\n"

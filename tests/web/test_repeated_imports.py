@@ -5,6 +5,7 @@ from itertools import permutations
 import pytest
 
 from kerato.domain.device import SIRIUS
+from kerato.domain.errors import KeratoError
 from kerato.domain.eye import Eye
 from kerato.domain.scan import ScanFile
 from kerato.readers.tables.clinical import ClinicalRecord
@@ -58,9 +59,16 @@ def test_a_scan_that_came_again_keeps_its_bytes_and_its_rejection(clinician, way
 @pytest.mark.parametrize("wrong", [("WRONG", BORN), ("A", "1980-02-20")])
 def test_undoing_a_wrong_table_gives_the_scan_to_whom_the_corrected_one_names(clinician, wrong):
     first = import_now(*book(*wrong))
-    import_now(*book("A"))
+    assert len(import_now(*book("A")).result["failures"]) == (wrong[0] != "A")
     batches.undo(clinician, first.pk)
     assert [(each.number, each.birth_date, bool(each.od)) for each in Patient.objects.all()] == [("A", BORN, True)]
+
+
+def test_the_api_refuses_a_scan_that_another_patient_has(clinician):
+    import_now(*book("A"))
+    told = ClinicalRecord(patient="B", birth_date=BORN, eye=Eye.OD, date=TODAY)
+    with pytest.raises(KeratoError, match="another id"):
+        store_scans(clinician, "API", read_scans(scan_files(device=SIRIUS), told))
 
 
 def test_undoing_the_table_that_named_a_waiting_scan_returns_it_to_the_inbox(clinician):
@@ -69,11 +77,20 @@ def test_undoing_the_table_that_named_a_waiting_scan_returns_it_to_the_inbox(cli
     assert scan_of(Exam.objects.in_inbox().get(number="")) and not Patient.objects.exists()
 
 
-def test_a_join_by_id_alone_ends_with_the_import_that_allowed_it(clinician):
+def test_undoing_an_upload_for_the_wrong_patient_returns_the_scan_to_the_inbox(clinician):
+    import_now(*scan_files(device=SIRIUS))
+    patient = actions.add_patient(clinician, number="A", simulated=True)
+    assert upload_for_patient(clinician, patient.pk, uploads(scan_files(device=SIRIUS)), Eye.OD, TODAY) == 1
+    batches.undo(clinician, Exam.objects.get().batch_id)
+    assert Exam.objects.in_inbox().count() == 1 and Patient.objects.get().od is None
+
+
+@pytest.mark.parametrize("order", [(False, True), (True, False)])
+def test_a_join_by_id_alone_ends_with_the_import_that_allowed_it(clinician, order):
     add_history("A", [50])
     rows = f"patient,eye,date,device,kmax_d\nA,OS,{TODAY},pentacam,52\n"
-    import_now(rows)
-    batches.undo(clinician, import_now(rows, by_id_alone=True).pk)
+    made = {allowed: import_now(rows, by_id_alone=allowed) for allowed in order}
+    batches.undo(clinician, made[True].pk)
     assert Exam.objects.in_inbox().get().eye == "OS" and Patient.objects.get().os is None
 
 

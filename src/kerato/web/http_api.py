@@ -11,7 +11,7 @@ from django.urls import URLPattern
 from ninja import File, Form, NinjaAPI, Schema, UploadedFile
 from ninja.errors import HttpError
 from ninja.security import HttpBearer
-from pydantic import ConfigDict, Field
+from pydantic import ConfigDict, Field, StringConstraints
 
 from kerato import __version__
 from kerato.assessment.scans import ScanFacts
@@ -28,7 +28,7 @@ from kerato.web.records.in_use import calculate, models_in_use
 from kerato.web.records.models import Exam, Patient, User
 from kerato.web.records.record import open_record
 
-Text = Annotated[str, Field(min_length=1, max_length=120, pattern=r"^[^\x00]*$")]
+Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=120, pattern=r"^[^\x00]*$")]
 
 
 class Bearer(HttpBearer):

@@ -14,7 +14,7 @@ from kerato.domain.scan import ScanFile
 from kerato.readers.scans import group_exams, read_exam
 from kerato.readers.tables.clinical import ClinicalRecord
 from kerato.web.imports.exams import scan_exam
-from kerato.web.imports.filing import Outcome, file_exams, misfit, place, stored_exams
+from kerato.web.imports.filing import Outcome, disputes, file_exams, misfit, place, stored_exams
 from kerato.web.imports.repeats import retire, says_more
 from kerato.web.imports.unpacking import unpack
 from kerato.web.imports.work import drop_unused_files
@@ -55,6 +55,8 @@ def store_scans(user: User | None, title: str, scans: Sequence[Read]) -> list[tu
     ClinicSettings.lock()
     batch, exams = _store(user, title, scans)
     known = stored_exams(exams)
+    if problems := disputes(exams, known):
+        raise KeratoError(problems[0])
     _close(batch, file_exams(batch, exams))
     stored = stored_exams(exams)
     return [(stored[exam.fingerprint], exam.fingerprint not in known) for exam, _ in scans]

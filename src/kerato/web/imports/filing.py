@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from enum import StrEnum
 
+from kerato.domain.errors import located
 from kerato.domain.words import compact
 from kerato.web.imports.repeats import retire, says_more
 from kerato.web.records.audit import event
@@ -86,6 +87,20 @@ def stored_exams(exams: Iterable[Exam]) -> dict[str, Exam]:
     return {exam.fingerprint: exam for exam in found}
 
 
+def disputes(exams: Iterable[Exam], stored: Mapping[str, Exam]) -> list[str]:
+    """Scans that are in one patient's record, and are now said to be another's."""
+    problem = "this scan is already in the record of a patient with another id"
+    remedy = "If that is wrong, undo the import that put it there, or send it to the inbox from that record."
+    return [
+        located(problem, file=exam.source, remedy=remedy)
+        for exam in exams
+        if (old := stored.get(exam.fingerprint))
+        and exam.number not in ("", old.number)
+        and old.patient
+        and exam.number != old.patient.number
+    ]
+
+
 def _is_incomplete(exam: Exam) -> bool:
     """It waits only for facts, so an import that brings them takes its place."""
     return exam.state == Exam.State.INBOX and exam.waiting_because.startswith(_LACKS)
@@ -97,6 +112,9 @@ def misfit(exam: Exam, patient: Patient | Exam) -> str:
         return f"The exam is {_reality(exam.simulated)} and the patient is {_reality(patient.simulated)}."
     if patient.birth_date and exam.date and exam.date < patient.birth_date:
         return "The exam is dated before the patient's birth."
+    # A mistyped year would make this the latest visit, and so put off the next one. A day allows for time zones.
+    if exam.date and (exam.date - datetime.date.today()).days > 1:
+        return "The exam is dated in the future."
     return ""
 
 

@@ -9,6 +9,7 @@ from kerato.web.records.bulk import insert_all, update_all
 from kerato.web.records.models import Exam, Import, Repeat, StoredFile
 
 _KEYS_AT_ONCE = 10_000
+_WAITING = ("state", "waiting_because")
 _WHOSE = ("number", "birth_date", "eye", "date")
 # What a table beside a scan, or a missing file of its trio, can change without changing its fingerprint.
 _READING = (*_WHOSE, "time", "sex", "measures", "computed", "clinical", "warnings", "quality", "flagged")
@@ -32,6 +33,7 @@ def retire(exams: Sequence[Exam]) -> None:
 def hand_over(batch: Import) -> dict[Import, list[Exam]]:
     """Give each of the batch's exams that another import brought too to the latest such import, as that one read it.
 
+    One that was waiting in the inbox until this batch came waits again.
     Returns those that were with a patient on this batch's word alone, and so must be filed anew.
     """
     Repeat.objects.filter(batch=batch).delete()
@@ -51,10 +53,14 @@ def hand_over(batch: Import) -> dict[Import, list[Exam]]:
                 copies[heir.pk, key] = _copy(key, heir)
         exam.file_keys = [copies[heir.pk, key] for key in exam.file_keys]
         by_id = batch.options.get("by_id_alone") and not (exam.birth_date or exam.has_maps)
-        if _read_as(exam, repeat) or (by_id and not heir.options.get("by_id_alone")):
+        changed = _read_as(exam, repeat)
+        if "state" in repeat.reading and exam.patient_id:
+            exam.state, exam.waiting_because = repeat.reading["state"], repeat.reading["waiting_because"]
+            exam.patient = None
+        elif changed or (by_id and not heir.options.get("by_id_alone")):
             exam.state, exam.patient = Exam.State.PREVIEW, None
             anew[heir].append(exam)
-    update_all(exams, ["batch", "file_keys", "state", "patient", *_READING])
+    update_all(exams, ["batch", "file_keys", "patient", *_WAITING, *_READING])
     spent = [repeat.pk for repeat in latest.values()]
     for start in range(0, len(spent), _KEYS_AT_ONCE):
         Repeat.objects.filter(pk__in=spent[start : start + _KEYS_AT_ONCE]).delete()
@@ -62,12 +68,14 @@ def hand_over(batch: Import) -> dict[Import, list[Exam]]:
 
 
 def _reading(exam: Exam) -> dict:
-    return to_plain({name: getattr(exam, name) for name in _READING}) if exam.has_maps else {}
+    waited = exam.state in (Exam.State.INBOX, Exam.State.DISCARDED)
+    names = [*(_READING if exam.has_maps else ()), *(_WAITING if waited else ())]
+    return to_plain({name: getattr(exam, name) for name in names})
 
 
 def _read_as(exam: Exam, repeat: Repeat) -> bool:
     """Returns whether that changed whose it is. The eye and date that a person gave a nameless scan stand."""
-    fields = (field for field in Exam._meta.fields if field.name in repeat.reading)
+    fields = (field for field in Exam._meta.fields if field.name in _READING and field.name in repeat.reading)
     reading = {field.name: field.to_python(repeat.reading[field.name]) for field in fields}
     changed = any(reading[name] != getattr(exam, name) for name in _WHOSE if name in reading)
     if changed and not (exam.number or reading["number"]):

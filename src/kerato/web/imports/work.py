@@ -12,7 +12,7 @@ from django.db import connection, transaction
 
 from kerato.domain.plain import to_plain
 from kerato.domain.progress import Progress, no_progress
-from kerato.web.imports.filing import CHUNK, Matcher, file_exams
+from kerato.web.imports.filing import CHUNK, Matcher, disputes, file_exams
 from kerato.web.imports.reading import Reading
 from kerato.web.jobs.running import PAUSE_SECONDS, claim, fail, note, running
 from kerato.web.records.audit import audit
@@ -61,6 +61,7 @@ def _preview(batch: Import, progress: Progress) -> None:
             counts[outcome.value] += 1
             if counts[outcome.value] <= _SAMPLES:
                 samples.append([str(exam.pk), outcome.value])
+        reading.failures += [{"text": text, "files": []} for text in disputes(chunk, matcher.stored)]
         with transaction.atomic():
             note(batch, error="")
             insert_all(chunk)

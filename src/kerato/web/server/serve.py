@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from django.db import DatabaseError, connections
+from django.db import DatabaseError, OperationalError, connections
 
 from kerato.domain.errors import KeratoError
 from kerato.web.folder import Site, open_folder
@@ -60,7 +60,12 @@ def opened(site: Site) -> Iterator[None]:
         yield
     except DatabaseError as error:
         cause = str(error).strip().splitlines()[0].rstrip(".")
-        remedy = "Check the server and the URL." if site.database_url else "Check the disk, or restore a backup."
+        remedy = (
+            "Check that the disk is not full."
+            if isinstance(error, OperationalError)
+            else "If it is damaged, restore a backup."
+        )
+        remedy = "Check the server and the URL." if site.database_url else remedy
         raise KeratoError(f"The database of {site.folder} cannot be used: {cause}. {remedy}") from error
     finally:
         connections.close_all()

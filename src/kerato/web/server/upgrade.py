@@ -27,7 +27,9 @@ def upgrade(site: Site) -> Path | None:
         if any(app == "records" for app, _ in executor.loader.applied_migrations):
             backup = site.folder / "backups" / f"before-{__version__}-{datetime.datetime.now():%Y%m%d-%H%M%S}.zip"
             write_backup(site, backup)
-        executor.migrate(executor.loader.graph.leaf_nodes())
+        # All or nothing: Django records a migration only after committing it, and a stop between the two is for good.
+        with connection.constraint_checks_disabled(), transaction.atomic():
+            executor.migrate(executor.loader.graph.leaf_nodes())
     with transaction.atomic():
         if ClinicSettings.lock().release != __version__:  # another release may judge by other rules
             mark_all_stale()
