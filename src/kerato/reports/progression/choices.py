@@ -112,9 +112,10 @@ def _against_shuffles(study: ProgressionStudy) -> str:
         return f"{counted} No labels were shuffled, so this does not show signal: chance reaches that cut-off too."
     by_chance = (shuffled > STABLE_ABOVE).sum(axis=1)
     return (
-        f"{counted} With the labels shuffled, {by_chance.mean():.1f} passed it on average, and at least one did in "
-        f"{(by_chance > 0).sum()} of {len(shuffled)} shuffles. Some predictor always leads, so judge the model by its "
-        "outer AUC and a predictor by its corrected group test."
+        f"{counted} With the labels shuffled, some predictor passed it in {(by_chance > 0).sum()} of {len(shuffled)} "
+        f"shuffles, and the mean count was {by_chance.mean():.1f}. Some predictor always leads, and a filter keeps "
+        "fewer under shuffled labels, so lying above the band is no test. Judge the model by its outer AUC, and a "
+        "predictor by its corrected group test."
     )
 
 
