@@ -37,8 +37,8 @@ def render_png(picture: Picture, ppi: int = 300) -> bytes:
 
 @cache
 def _fonts() -> typst.Fonts:
-    """Installed fonts only, so that a record looks the same on every machine. Matplotlib's DejaVu adds scripts."""
+    """Our own font, then Matplotlib's DejaVu. The system's serve only for letters that both lack, such as Chinese."""
     spec = find_spec("matplotlib")
     assert spec and spec.origin
     fallback = Path(spec.origin).with_name("mpl-data") / "fonts" / "ttf"
-    return typst.Fonts(include_system_fonts=False, font_paths=[FONTS, fallback])
+    return typst.Fonts(font_paths=[FONTS, fallback])

@@ -47,6 +47,8 @@
 #let report(title: "", subject: "", simulated: false, body) = {
   set document(title: title, author: "Kerato " + sys.inputs.version)
   set text(font: ("Source Sans Pro", "DejaVu Sans"), size: 9pt, fill: ink, lang: "en", number-width: "tabular")
+  // A pasted address has no place to break, and would run off the page.
+  show regex("\\S{60,}"): word => word.text.clusters().join(sym.zws)
   set par(leading: 0.5em, spacing: 0.8em)
   set list(spacing: 0.5em, body-indent: 0.4em, marker: text(fill: muted, "•"))
   show heading: it => block(above: 11pt, below: 5pt, sticky: true, text(size: 10.5pt, weight: 600, fill: brand, it.body))
