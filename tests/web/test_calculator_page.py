@@ -77,6 +77,18 @@ def test_a_doubtful_input_gives_no_score(client, demo_model, change, problem):
     assert problem in text_of(response) and "score-line" not in response.text
 
 
+def test_the_device_is_asked_for_unless_the_clinic_has_only_one(client, demo_model):
+    asked = re.compile(r'name="measured_on"[^>]*>\s*<option value="" selected')
+    assert asked.search(client.get("/calculator/").text)
+    add_history("P", [50])
+    assert not asked.search(client.get("/calculator/").text)
+
+
+def test_no_other_model_answers_for_one_that_was_taken_back(client, demo_model):
+    response = client.post("/calculator/?model=taken-back", EARLY)
+    assert "no longer in use" in text_of(response) and "score-line" not in response.text
+
+
 def test_a_scan_fills_the_boxes_and_scores_as_on_its_own_page(client, demo_clinic):
     exam = Exam.objects.filter(patient__number="DEMO-001", eye="OS").latest("date")
     on_its_page = text_of(client.get(f"/patients/{exam.patient_id}/")).split("Signs and scores Left eye")[1]

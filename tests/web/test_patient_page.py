@@ -118,6 +118,26 @@ def test_an_older_scan_is_marked_as_such(chart):
     assert re.search(r"Not the latest scan.* Kmax 52\.00 D", chart.read(chart.exam(0)))
 
 
+def test_an_older_scans_conclusions_go_on_record_once(chart):
+    chart.read(chart.exam(0))
+    shown = chart.read(chart.exam(0)).split("What was shown")[1]
+    assert shown.count("OD Scan of") == 1 and shown.count("OD Progressing") == 1
+
+
+def test_an_entry_is_read_back_and_says_when_it_belongs_to_no_scan(chart):
+    page = chart.send("examination/", date=TODAY, scale="logmar", **{"OD-cdva_decimal": "1.0"})
+    assert "Saved. Right eye (OD): Corrected acuity (CDVA) 0.10" in page and "no scan within" not in page
+    page = chart.send("examination/", date=days_ago(100), **{"OD-cdva_decimal": "6/6"})
+    assert "right eye has no scan within 14 days" in page and "Entered without a scan" in page
+
+
+def test_a_scan_from_before_surgery_is_marked_here_and_in_the_calculator(signed_in, clinician):
+    chart = Chart(signed_in(clinician), add_history("S-1", [55], last=days_ago(100)))
+    assert "Pentacam Before graft" not in chart.send("treatment/", eyes="OD", treatment="graft", date=days_ago(-30))
+    assert "Pentacam Before graft" in chart.send("treatment/", eyes="OD", treatment="graft", date=days_ago(30))
+    assert "Before graft" in text_of(chart.client.get(f"/calculator/{chart.patient.pk}/{Exam.objects.get().pk}/"))
+
+
 def test_a_treatment_restarts_follow_up_until_it_is_withdrawn(chart):
     assert "(OD): Progressing" not in chart.send("treatment/", eyes="OD", treatment="cxl", date=days_ago(100))
     assert "(OD): Progressing" in chart.send(f"entries/{Entry.objects.get().pk}/withdraw/", decision="withdraw")

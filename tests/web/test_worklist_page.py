@@ -23,9 +23,14 @@ def test_a_progressing_eye_stands_in_its_own_column(client, clinician):
         patient = add_history(number, kmax, eye="OS")
         actions.enrol(clinician, patient.pk, patient.version)
     page = text_of(client.get("/"))
-    assert re.search(r"WORSE.* not measured Progressing · .* Kmax 55\.0 D \(\+3\.00, limit 1\.42\)", page)
+    assert re.search(r"WORSE.* not measured Progressing .* Kmax 55\.0 D \(\+3\.00, limit 1\.42\)", page)
     assert "CALM" not in page and "CALM" in text_of(client.get("/?show=enrolled"))
     assert text_of(client.get("/?show=nonsense&page=x")) == page
+
+
+def test_a_verdict_that_the_last_change_does_not_explain_gives_its_reason(client):
+    add_history("CREEP", [52, 53.2, 54.4, 55.6])
+    assert re.search(r"Progressing .* Kmax 55\.6 D · Kmax \+[^(]* Slow creep", text_of(client.get("/")))
 
 
 def test_a_search_is_paged_and_exported_without_entering_a_url(client, monkeypatch):

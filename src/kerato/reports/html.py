@@ -18,6 +18,7 @@ FILTERS: dict[str, Any] = {
     "percent": wording.percent,
     "probability": wording.probability,
     "p_value": wording.p_value,
+    "level": wording.level,
     "day": wording.day,
     "measure": wording.measure,
     "label": label_of,

@@ -30,6 +30,11 @@ def p_value(p: float | None) -> str:
     return "<0.001" if p is not None and p < 0.001 else number(p, 3)
 
 
+def level(name: str) -> str:
+    """A bare 0 or 1 would read as a score."""
+    return f"level {name}" if name.isdigit() else name
+
+
 def day(date: datetime.date | None) -> str:
     return UNKNOWN if date is None else show_date(date)
 

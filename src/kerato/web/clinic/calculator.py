@@ -10,7 +10,8 @@ from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from kerato.clinical.screening import ScreeningResult, as_of
+from kerato.clinical.grades import has_keratoconus
+from kerato.clinical.screening import as_of
 from kerato.domain.acuity import DECIMAL
 from kerato.domain.catalogue import MEASURES
 from kerato.domain.device import device_label
@@ -34,6 +35,7 @@ from kerato.web.clinic.fields import (
     labelled,
     measure_field,
 )
+from kerato.web.clinic.panels import EyePanel
 from kerato.web.clinic.patient import find_exam
 from kerato.web.records.in_use import calculate, clinic_devices, models_in_use
 from kerato.web.records.record import ExamRecord, open_record
@@ -57,8 +59,10 @@ class InputsForm(forms.Form):
         self.fields.update({term.name: _input_field(term) for term in model.inputs})
         if not typed:
             return
-        devices = list(dict.fromkeys([*clinic_devices(), *model.card.devices]))
-        self.fields["measured_on"] = forms.ChoiceField(choices=[(name, device_label(name)) for name in devices])
+        own = clinic_devices()
+        devices = [(name, device_label(name)) for name in dict.fromkeys([*own, *model.card.devices])]
+        # A device is taken for granted only where the clinic has no other.
+        self.fields["measured_on"] = forms.ChoiceField(choices=devices if len(own) == 1 else [_CHOOSE, *devices])
         if any(term.mirrored for term in model.inputs):
             self.fields["which_eye"] = forms.ChoiceField(label="Eye", choices=[_CHOOSE, *EYE_CHOICES])
         if model.is_risk:
@@ -75,10 +79,11 @@ def calculator_page(request: HttpRequest) -> HttpResponse:
 def calculator_from_scan(request: HttpRequest, pk: UUID, exam: UUID) -> HttpResponse:
     record = open_record(user_of(request), pk, "figure")
     scan = find_exam(record, exam)
+    panel = EyePanel(record, scan.visit.eye, scan)
     initial: dict[str, Any] = {
         name: round(value, MEASURES[name].decimals + 2) for name, value in scan.visit.measures.items()
     }
-    return _page(request, initial | {"sex": scan.visit.sex}, scan, patient=record.patient)
+    return _page(request, initial | {"sex": scan.visit.sex}, scan, patient=record.patient, panel=panel)
 
 
 def _page(
@@ -88,15 +93,17 @@ def _page(
     devices = [scan.visit.device] if scan else clinic_devices()
     fitting = [model for model in models if not devices or devices[0] in model.card.devices]
     named = [model for model in models if model.name == request.GET.get("model")]
+    withdrawn = "model" in request.GET and not named
     model = next(iter([*named, *fitting, *models]), None)
     context |= {
         "models": models,
         "model": model,
         "scan": scan,
+        "withdrawn": withdrawn,
         "unserved": [name for name in devices if not any(name in each.card.devices for each in models)],
     }
     if model:
-        form = InputsForm(model, request.POST or None, initial, typed=scan is None)
+        form = InputsForm(model, None if withdrawn else request.POST or None, initial, typed=scan is None)
         context["form"] = form
         if settings.DEMO and not scan and {term.name for term in model.inputs} <= set(_EXAMPLE_INPUTS):
             context["examples"] = list(_EXAMPLES)
@@ -118,7 +125,7 @@ def _score(
             user_of(request), model, values, device=given["measured_on"], eye=eye, sex=sex, clinical=clinical
         )
     visit, clinical = scan.visit, as_of(scan.visit.clinical, scan.visit.date)
-    if clinical.keratoconus is None and scan.screening.result is ScreeningResult.KERATOCONUS_PATTERN:
+    if has_keratoconus(visit.measures, clinical):
         clinical = replace(clinical, keratoconus=True)
     # The scan's other measures come too: acuity can put an eye beyond a model that does not take it as an input.
     measures = {**visit.measures, **values}

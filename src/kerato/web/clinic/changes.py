@@ -14,13 +14,17 @@ from django.views.decorators.http import require_POST
 
 from kerato.domain.errors import KeratoError
 from kerato.domain.eye import Eye
+from kerato.reports.eye.findings import eye_heading
+from kerato.reports.wording import day
 from kerato.web.accounts.access import CLINICAL, allow, user_of
+from kerato.web.answers import in_form_words
 from kerato.web.clinic.forms import DetailsForm, ExaminationForm, NextVisitForm, NoteForm, TreatmentForm, UploadForm
 from kerato.web.imports.direct import upload_for_patient
 from kerato.web.pages import reported
 from kerato.web.records import actions
 from kerato.web.records.models import Patient
 from kerato.web.records.record import open_record
+from kerato.web.records.visits import SAME_VISIT_DAYS
 
 # Each button's value, with its action and what to say when it is done.
 Decisions = Mapping[str, tuple[Callable[..., object], str]]
@@ -144,8 +148,19 @@ def _decide(request: HttpRequest, pk: UUID, decisions: Decisions, *subject: UUID
 
 
 def _save_entries(request: HttpRequest, pk: UUID, form: ExaminationForm | TreatmentForm | NoteForm) -> str:
-    actions.add_entries(user_of(request), pk, _version(request), form.entries())
-    return "Saved to the record."
+    """Reads back what was understood, so that a wrong eye or acuity scale is seen at once."""
+    entries = form.entries()
+    actions.add_entries(user_of(request), pk, _version(request), entries)
+    if not (of_eyes := [entry for entry in entries if entry.eye]):
+        return "The note is saved."
+    record = open_record(user_of(request), pk, "figure")
+    for entry in of_eyes:
+        eye = Eye(entry.eye)
+        apart = [abs(scan.visit.date - entry.date).days for scan in record.of(eye)]
+        if entry.measures and apart and min(apart) > SAME_VISIT_DAYS:
+            unused = f"The {eye.side} eye has no scan within {SAME_VISIT_DAYS} days of {day(entry.date)}"
+            messages.warning(request, f"{unused}, so these values enter no scan's grades or scores.")
+    return " ".join(["Saved.", *(f"{eye_heading(Eye(entry.eye))}: {entry.summary}." for entry in of_eyes)])
 
 
 def _form_page(
@@ -166,7 +181,7 @@ def _form_page(
                 messages.success(request, save(form))
                 return redirect("patient", pk)
             except KeratoError as error:
-                form.add_error(None, str(error))
+                form.add_error(None, in_form_words(str(error)))
                 conflict = isinstance(error, actions.Conflict)
     record = open_record(user_of(request), pk, "figure")
     patient = record.patient

@@ -27,12 +27,12 @@ class NumberField(forms.FloatField):
 
 
 def measure_field(measure: Measure, **options: Any) -> NumberField:
-    impossible = f"{measure.label} runs from {measure.show(measure.low)} to {measure.show(measure.high)}."
+    span = f"{measure.label} runs from {measure.show(measure.low)} to {measure.show(measure.high)}."
     return NumberField(
         label=labelled(measure.label, measure.unit),
         min_value=measure.low,
         max_value=measure.high,
-        error_messages={"min_value": impossible.replace("%", "%%"), "max_value": impossible.replace("%", "%%")},
+        error_messages=dict.fromkeys(("min_value", "max_value"), span.replace("%", "%%")),
         **options,
     )
 

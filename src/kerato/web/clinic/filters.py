@@ -1,5 +1,6 @@
 """Tags and filters that every page has. Numbers and dates read as they do in the reports."""
 
+import datetime
 from dataclasses import dataclass
 
 from django import template
@@ -10,7 +11,7 @@ from kerato.assessment.follow_up import Urgency
 from kerato.domain.eye import Sex
 from kerato.reports.eye.findings import grade_pairs, headlines, screening_tone
 from kerato.reports.html import FILTERS
-from kerato.reports.wording import DISCLAIMER, number
+from kerato.reports.wording import DISCLAIMER, day, number
 
 register = template.Library()
 for _name, _filter in FILTERS.items():
@@ -59,6 +60,11 @@ def urgency_tone(urgency: int) -> str:
 @register.filter
 def signed(value: float | None, decimals: int = 2) -> str:
     return number(value, decimals, signed=True)
+
+
+@register.filter
+def iso_day(text: str) -> str:
+    return day(datetime.date.fromisoformat(text))
 
 
 @register.filter

@@ -55,7 +55,7 @@ class ExaminationForm(forms.Form):
             fields = {
                 **{name: AcuityField(label=MEASURES[name].label, scale=scale, required=False) for name in ACUITIES},
                 **{name: measure_field(MEASURES[name], required=False) for name in _REFRACTION},
-                **{name: YesNoField(label=label) for name, label in _FACTS.items()},
+                **{name: YesNoField(label=label, required=False) for name, label in _FACTS.items()},
             }
             self.fields.update({f"{eye}-{name}": field for name, field in fields.items()})
 
@@ -63,7 +63,9 @@ class ExaminationForm(forms.Form):
         return [(label, [field for field in self if field.name.startswith(eye)]) for eye, label in EYE_CHOICES]
 
     def clean(self) -> None:
-        if not self.errors and not self.entries():
+        if self.errors:
+            raise forms.ValidationError("Nothing was saved. Correct the marked boxes.")
+        if not self.entries():
             raise forms.ValidationError("Nothing is filled in for either eye.")
 
     def entries(self) -> list[Entry]:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+from django.utils import timezone
 from markupsafe import Markup
 
 from kerato.assessment.follow_up import EyeFollowUp
@@ -32,8 +33,15 @@ class EyePanel:
         return tone(self.follow_up) if self.follow_up else "plain"
 
     @property
-    def is_latest(self) -> bool:
-        return self.shown == self.record.latest(self.eye)
+    def cautions(self) -> list[str]:
+        """Why the scan shown may not describe the eye as it is now."""
+        if self.shown is None:
+            return []
+        visit = self.shown.visit
+        treatments = self.follow_up.treatments if self.follow_up else ()
+        since = [each for each in treatments if not each.precedes(visit.date) and each.date <= timezone.localdate()]
+        marks = {"Rejected": visit.accepted is False, "Not the latest scan": self.shown != self.record.latest(self.eye)}
+        return [*(mark for mark, holds in marks.items() if holds), *(f"Before {each.label}" for each in since)]
 
     @property
     def scores(self) -> list[Markup]:

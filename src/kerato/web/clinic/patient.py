@@ -17,11 +17,12 @@ from kerato.web.accounts.access import CLINICAL, allow, user_of
 from kerato.web.clinic.forms import NoteForm
 from kerato.web.clinic.panels import eye_panels
 from kerato.web.clinic.printout import printout
+from kerato.web.clinic.shown import keep_earlier_scans, what_was_shown
 from kerato.web.pages import download
 from kerato.web.records.record import ExamRecord, PatientRecord, open_record
 from kerato.web.records.scans import scan_of
 
-_SHOWN_LISTED = 20
+_SHOWN_LISTED = 50
 _TRENDS_KEPT_SECONDS = 3600
 
 
@@ -29,6 +30,7 @@ _TRENDS_KEPT_SECONDS = 3600
 def patient_page(request: HttpRequest, pk: UUID, exam: UUID | None = None) -> HttpResponse:
     record = open_record(user_of(request), pk)
     panels = eye_panels(record, find_exam(record, exam) if exam else None)
+    keep_earlier_scans(user_of(request), panels)
     visits = [panel.shown.visit for panel in panels if panel.shown]
     context = {
         "record": record,
@@ -39,7 +41,7 @@ def patient_page(request: HttpRequest, pk: UUID, exam: UUID | None = None) -> Ht
         "origins_note": findings.ORIGINS_NOTE,
         "latest_note": next((entry for entry in record.entries if entry.note), None),
         "note_form": NoteForm(),
-        "shown": record.shown[:_SHOWN_LISTED],
+        "shown": what_was_shown(record.patient)[:_SHOWN_LISTED],
     }
     return render(request, "clinic/patient.html", context)
 
