@@ -12,6 +12,7 @@ from tests.reports.eyes import cone, pdf_pages, pixels
 
 PATIENCE_MS = 120_000
 PHONE = {"width": 375, "height": 700}
+TABLET = {"width": 820, "height": 800}
 DESKTOP = {"width": 1280, "height": 800}
 
 
@@ -61,8 +62,9 @@ def assert_accessible(page):
     violations = Axe().run(page).response["violations"]
     serious = [each for each in violations if each["impact"] in ("serious", "critical")]
     assert [(each["id"], each["nodes"][0]["html"]) for each in serious] == [], page.url
-    page.set_viewport_size(PHONE)
-    assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"], page.url
+    for size in (TABLET, PHONE):
+        page.set_viewport_size(size)
+        assert page.evaluate("document.documentElement.scrollWidth") <= size["width"], page.url
     page.set_viewport_size(DESKTOP)
 
 
@@ -157,6 +159,9 @@ def test_a_progressing_eye_is_followed_to_its_pdf(page):
     assert name not in download.value.suggested_filename + page.url + page.title()
     press(page, "Record examination", "link")
     assert_accessible(page)
+    page.get_by_role("group", name="Left eye").get_by_label("Uncorrected").fill("6/12")
+    press(page, "Save")  # the browser must not insist on the other boxes
+    expect(page.get_by_role("status").last).to_contain_text("Left eye (OS): Uncorrected acuity (UDVA) 0.50")
 
 
 def test_a_model_is_trained_put_into_use_and_scores(page):
@@ -174,6 +179,13 @@ def test_a_model_is_trained_put_into_use_and_scores(page):
     press(page, "Get score")
     expect(page.locator(".score")).to_contain_text(name)
     expect(page.locator(".score-line > span")).to_have_count(3)
+
+
+def test_a_chosen_table_shows_how_its_columns_are_read(page):
+    page.goto("/studies/new/staging/table/")
+    table = {"name": "eyes.csv", "mimeType": "text/csv", "buffer": b"patient,Kmax,grade\nA,48,0\n"}
+    page.get_by_label("Table", exact=True).set_input_files(table)
+    expect(page.get_by_label("Kmax", exact=True).locator("option:checked")).to_have_text("Kmax")
 
 
 def test_the_other_pages_are_accessible(page):

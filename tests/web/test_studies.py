@@ -19,6 +19,7 @@ from kerato.web.records.in_use import models_in_use
 from kerato.web.records.models import Adopted, Entry, EyeStatus, Job, Patient, StoredFile, Study
 from kerato.web.studies import work
 from kerato.web.studies.cohorts import eyes_table
+from kerato.web.studies.columns import in_page_words
 from tests.web.helpers import TODAY, add_history, days_ago, import_now, uploads
 
 STAGING = {"device": "sirius", "outcome": "grade", "levels": "healthy,early,mild", "preset": "emklas", "seed": 0}
@@ -57,6 +58,32 @@ def test_a_staging_study_is_corrected_read_put_into_use_and_taken_back(signed_in
     assert model.card.simulated and model.card.devices == ("sirius",)
     admin.post(reverse("in-use-switch", args=[Adopted.objects.get().pk]), {"decision": "take_back"})
     assert models_in_use() == ()
+
+
+def test_a_tables_columns_are_shown_and_corrected_before_the_study(signed_in, researcher, run_jobs):
+    client, table = signed_in(researcher), staging_cohort(90).rename(columns={"q_front_8mm": "<b>Shape"})
+    chosen = {"table": uploads([ScanFile("eyes.csv", csv_bytes(table))])}
+    part = client.post(
+        reverse("study-new", args=["staging", "table"]), STAGING | chosen, headers={"X-Kerato-Part": "1"}
+    )
+    assert re.search(r'&lt;b&gt;Shape">\s*<select[^>]*>\s*<option value="">Not recognised', part.text)
+    assert not Study.objects.exists()
+
+    unread = start(client, "staging", table, **STAGING)
+    run_jobs()
+    page = client.get(reverse("study", args=[unread.pk])).text
+    assert "give the meaning “Q, front 8 mm” under “Columns”" in page and "HEADER" not in page
+    corrected = {"header": ["grade", "<b>Shape"], "meaning": ["", "q_front_8mm"]}
+    client.post(reverse("study-again", args=[unread.pk]), STAGING | corrected)
+    study = Study.objects.latest("created")
+    assert study.options["columns"] == {"<b>Shape": "q_front_8mm"}
+    assert 'value="q_front_8mm" selected' in client.get(reverse("study-again", args=[study.pk])).text
+
+
+def test_a_refusal_names_the_forms_boxes_and_not_the_command_lines_options():
+    said = 'Map headers with --column THEIRS=ours, give --column "K max=k2_d" or give --outcome COL.'
+    meant = "Map headers with “Columns”, give the meaning “K2, D” under “Columns” or give “Outcome”."
+    assert in_page_words(said) == meant
 
 
 def test_studies_on_the_records_change_the_worklist_and_name_nobody(signed_in, administrator, run_jobs, settings):

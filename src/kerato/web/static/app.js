@@ -47,4 +47,18 @@ for (const placeholder of document.querySelectorAll("[data-load]")) {
     .catch(() => { placeholder.textContent = "This could not be drawn. Reload the page to try again."; });
 }
 
+// <div data-follows="NAME NAME"> is filled in anew by the server when one of these fields of its form changes.
+for (const part of document.querySelectorAll("[data-follows]")) {
+  const form = part.closest("form");
+  let newest;
+  form.addEventListener("change", async ({ target }) => {
+    if (!part.dataset.follows.split(" ").includes(target.name)) return;
+    part.textContent = "Reading the table…";
+    const asked = { method: "POST", body: new FormData(form), headers: { "X-Kerato-Part": "1" }, redirect: "error" };
+    const answer = (newest = fetch(location.href, asked).then((response) => (response.ok ? response.text() : ""), () => ""));
+    const html = await answer;
+    if (answer === newest) part.innerHTML = html;
+  });
+}
+
 document.querySelector("[aria-invalid=true]")?.focus();

@@ -7,7 +7,7 @@ from django.db.models import Q, QuerySet
 
 from kerato.domain.device import device_label
 from kerato.domain.errors import KeratoError
-from kerato.domain.scan import ScanFile
+from kerato.readers.tables import NamedBytes
 from kerato.web.jobs.running import cancel, enqueue
 from kerato.web.records.audit import audit
 from kerato.web.records.models import StoredFile, Study, User
@@ -20,7 +20,7 @@ def visible_studies(user: User) -> QuerySet[Study]:
 
 
 @transaction.atomic
-def start_study(user: User, kind: str, options: dict[str, Any], table: ScanFile | None = None) -> Study:
+def start_study(user: User, kind: str, options: dict[str, Any], table: NamedBytes | None = None) -> Study:
     """Without a table, the study is on the clinic's records."""
     title = ", ".join(filter(None, [str(Study.Kind(kind).label), device_label(options.get("device", ""))]))
     study = Study.objects.create(user=user, kind=kind, title=title, options=options, on_records=table is None)

@@ -6,9 +6,9 @@ from typing import Any
 from django import forms
 
 from kerato.domain.device import MS39, ORBSCAN, PENTACAM, SIRIUS, device_label, parse_device
-from kerato.models.file import builtin_names
+from kerato.domain.errors import KeratoError
+from kerato.models.file import builtin_names, load_model
 from kerato.stats.nested.plan import FILTERS, LEARNERS
-from kerato.web.answers import AnswersForm
 from kerato.web.records.in_use import clinic_devices
 from kerato.web.records.models import Adopted, Study
 from kerato.web.studies.cohorts import HEALTHY
@@ -32,10 +32,8 @@ class StudyForm(forms.Form):
         """`kept` names the table of an earlier study, which serves again unless another is chosen."""
         super().__init__(data, files, initial=initial)
         fields = self.fields
-        devices = (
-            clinic_devices() if on_records else dict.fromkeys([*clinic_devices(), PENTACAM, SIRIUS, MS39, ORBSCAN])
-        )
-        choices = [(name, device_label(name)) for name in devices]
+        others = [] if on_records else [PENTACAM, SIRIUS, MS39, ORBSCAN, initial.get("device", PENTACAM)]
+        choices = [(name, device_label(name)) for name in dict.fromkeys([*clinic_devices(), *others])]
         if on_records:
             fields["device"] = forms.ChoiceField(choices=choices)
         else:
@@ -44,13 +42,13 @@ class StudyForm(forms.Form):
             fields["device"] = forms.ChoiceField(choices=[("", "Choose…"), *choices, (_OTHER, "Another device")])
             fields["device_name"] = forms.CharField(label="Name of another device", required=False, max_length=60)
         if kind == Study.Kind.VALIDATION:
-            adopted = [(f"adopted:{key}", name) for key, name in _adopted_models(on_records)]
-            builtin = [(f"builtin:{name}", f"{name} (built in)") for name in builtin_names()]
-            fields["model"] = forms.ChoiceField(choices=[*adopted, *builtin])
+            fields["model"] = forms.ChoiceField(choices=_models(on_records))
         if kind != Study.Kind.REPEATABILITY:
             fields.update(self._labels(kind, on_records))
         if kind in (Study.Kind.STAGING, Study.Kind.PROGRESSION):
             fields.update(self._method(kind))
+        if kind == Study.Kind.STAGING and not on_records:
+            fields["categories"] = _text("Categories", "Predictors whose numbers are codes, such as a centre's.")
         fields["seed"] = forms.IntegerField(
             min_value=0, max_value=2**31, initial=0, help_text="The same seed gives the same results."
         )
@@ -63,15 +61,21 @@ class StudyForm(forms.Form):
             groups = forms.ChoiceField(label="Groups", choices=choices, help_text=help_text)
             return {} if kind == Study.Kind.PROGRESSION else {"outcome": groups}
         staging, progression = kind == Study.Kind.STAGING, kind == Study.Kind.PROGRESSION
-        visits = "Leave it empty for a table of visits, which Kerato labels." if progression else "Its header."
+        visits = (
+            "Leave it empty for a table of visits, which Kerato labels." if progression else "The column of labels."
+        )
         fields: dict[str, forms.Field] = {"outcome": _text("Outcome", visits, required=not progression)}
         if not progression:
-            fields["levels"] = _text("Levels", "Healthy first, such as healthy,early,mild.", required=staging)
+            fields["levels"] = _text(
+                "Levels", "The labels, healthy first: healthy,early,mild or 0,1.", required=staging
+            )
         if not staging:
             fields["positive"] = _text("Positive", "The outcome's label for progression.")
         fields["patient"] = _text(
             "Patient", "Its header, if Kerato does not find it; or none, if no patient has two rows."
         )
+        for name in ("outcome", "patient"):
+            fields[name].widget.attrs["list"] = "headers"
         return fields
 
     @staticmethod
@@ -92,23 +96,24 @@ class StudyForm(forms.Form):
         if given.get("device") == _OTHER:
             if not given.get("device_name"):
                 raise forms.ValidationError("Give the name of the device.")
-            given["device"] = parse_device(given["device_name"])
+            try:
+                given["device"] = parse_device(given["device_name"])
+            except KeratoError as error:
+                self.add_error("device_name", str(error))
+        if given.get("preset") and given.get("predictors"):
+            self.add_error("predictors", "Leave this empty, or set “Inputs” to “Choose by AIC”.")
         if "table" not in self.fields and given.get("outcome"):
             given["levels"] = _GROUPS[given["outcome"]]
         return given
 
 
-class StudyAnswersForm(AnswersForm):
-    column = _text("Column", "What a column holds, as THEIRS=ours with ; between, such as Steep K=k2_d.")
-
-    def clean(self) -> dict[str, Any]:
-        pairs = [pair.rpartition("=") for pair in self.cleaned_data.get("column", "").split(";") if pair.strip()]
-        if not all(theirs.strip() and ours.strip() for theirs, _, ours in pairs):
-            raise forms.ValidationError("Write each column as THEIRS=ours.")
-        self.cleaned_data["columns"] = {theirs.strip(): ours.strip() for theirs, _, ours in pairs}
-        return super().clean()
-
-
-def _adopted_models(on_records: bool) -> Any:
+def _models(on_records: bool) -> list[tuple[str, str]]:
+    """The records are labelled by stage only, so they cannot test a risk model."""
     kinds = [Adopted.Kind.STAGING] if on_records else [Adopted.Kind.STAGING, Adopted.Kind.RISK]
-    return Adopted.objects.filter(kind__in=kinds).order_by("-in_use", "-created").values_list("pk", "name")
+    adopted = Adopted.objects.filter(kind__in=kinds).order_by("-in_use", "-created").values_list("pk", "name")
+    builtin = sorted((load_model(name).card.simulated, name) for name in builtin_names())
+    return [(f"adopted:{key}", name) for key, name in adopted] + [
+        (f"builtin:{name}", f"{name} ({'for simulated eyes only' if simulated else 'built in'})")
+        for simulated, name in builtin
+        if not (on_records and load_model(name).is_risk)
+    ]

@@ -14,16 +14,17 @@ from django.urls import path
 from django.views.decorators.http import require_POST
 
 from kerato.domain.errors import KeratoError
-from kerato.domain.scan import ScanFile
 from kerato.models.file import parse_model
+from kerato.readers.tables import NamedBytes
 from kerato.web.accounts.access import EVERYONE, allow, user_of
-from kerato.web.answers import in_form_words
+from kerato.web.answers import AnswersForm
 from kerato.web.imports.unpacking import read_whole
 from kerato.web.pages import download, reported
 from kerato.web.records.audit import audit
 from kerato.web.records.models import Job, StoredFile, Study
 from kerato.web.studies import actions, in_use_views
-from kerato.web.studies.forms import StudyAnswersForm, StudyForm
+from kerato.web.studies.columns import columns_context, corrections, in_page_words
+from kerato.web.studies.forms import StudyForm
 
 PURPOSES = {
     Study.Kind.STAGING: "Fit a model that tells healthy eyes from each stage of keratoconus.",
@@ -57,27 +58,45 @@ def again(request: HttpRequest, pk: UUID) -> HttpResponse:
     study = _study(request, pk)
     if study.kind not in PURPOSES:
         return redirect("studies")
-    table = None if study.on_records else StoredFile.objects.get(job=study, is_output=False)
+    stored = None if study.on_records else StoredFile.objects.get(job=study, is_output=False)
+    table = NamedBytes(stored.name, stored.content) if stored else None
     return _form_page(request, study.kind, study.on_records, study.options, table)
 
 
 def _form_page(
-    request: HttpRequest, kind: str, on_records: bool, initial: dict[str, Any], kept: StoredFile | None
+    request: HttpRequest, kind: str, on_records: bool, initial: dict[str, Any], kept: NamedBytes | None
 ) -> HttpResponse:
     posted = request.POST or None
     form = StudyForm(kind, on_records, posted, request.FILES or None, initial, kept.name if kept else "")
-    answers = None if on_records else StudyAnswersForm(posted, initial=initial)
-    if form.is_valid() and (answers is None or answers.is_valid()):
-        options = form.cleaned_data | (answers.cleaned_data if answers else {})
+    context: dict[str, Any] = {"form": form, "kind": Study.Kind(kind), "purpose": PURPOSES[Study.Kind(kind)]}
+    table, reading, answered = kept, initial, True
+    if not on_records:
+        answers = context["answers"] = AnswersForm(posted, initial=initial)
+        if posted:
+            answered = answers.is_valid()
+            reading = (answers.cleaned_data if answered else {}) | {"columns": corrections(request.POST)}
         try:
-            table = ScanFile(kept.name, kept.content) if kept else None
-            if upload := options.pop("table", None):
-                table = read_whole(upload.name, upload)
-            return redirect("study", actions.start_study(user_of(request), kind, options, table).pk)
+            table = _uploaded(request) or kept
         except KeratoError as error:
+            table = None
             form.add_error("table", str(error))
-    context = {"form": form, "answers": answers, "kind": Study.Kind(kind), "purpose": PURPOSES[Study.Kind(kind)]}
-    return render(request, "studies/new.html", context)
+    only_columns = "X-Kerato-Part" in request.headers
+    if form.is_valid() and answered and not only_columns:
+        options = {name: value for name, value in form.cleaned_data.items() if name != "table"}
+        study = actions.start_study(user_of(request), kind, options | ({} if on_records else reading), table)
+        return redirect("study", study.pk)
+    if table is not kept and not form.has_error("table"):
+        form.add_error("table", "Choose the file again, for a browser does not keep it.")
+    if table:
+        context |= columns_context(table, reading)
+    return render(request, "studies/columns.html" if only_columns else "studies/new.html", context)
+
+
+def _uploaded(request: HttpRequest) -> NamedBytes | None:
+    if (upload := request.FILES.get("table")) is None:
+        return None
+    file = read_whole(upload.name or "", upload)
+    return NamedBytes(file.name, file.content)
 
 
 @allow(EVERYONE)
@@ -86,7 +105,7 @@ def study_page(request: HttpRequest, pk: UUID) -> HttpResponse:
     context: dict[str, Any] = {
         "study": study,
         "job": study,
-        "error": in_form_words(study.error),
+        "error": in_page_words(study.error),
         "may_change": actions.may_change(user_of(request), study),
         "table": StoredFile.objects.filter(job=study, is_output=False).values_list("name", flat=True).first(),
     }

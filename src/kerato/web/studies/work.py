@@ -21,7 +21,7 @@ from kerato.web.studies.cohorts import eyes_table, visits_table
 
 RECORDS = "clinic-records.csv"
 _OWN_OPTIONS: dict[str, tuple[str, ...]] = {
-    Study.Kind.STAGING: ("outcome", "levels", "patient", "predictors", "preset", "protocol", "seed"),
+    Study.Kind.STAGING: ("outcome", "levels", "patient", "predictors", "categories", "preset", "protocol", "seed"),
     Study.Kind.PROGRESSION: ("outcome", "positive", "patient", "predictors", "learners", "filters", "protocol", "seed"),
     Study.Kind.VALIDATION: ("outcome", "levels", "positive", "patient", "seed"),
 }
