@@ -22,7 +22,7 @@ from tests.web.running import PASSWORD, Answer, Server, Visitor, wait_for
 
 SIZES = (100, 10_000)
 REPEATS = 25
-USERS, ROUNDS, MOST_SECONDS = 20, 10, 40
+USERS, ROUNDS, MOST_SECONDS = 20, 10, 20
 
 
 def run(seed: int) -> Iterator[Timing]:
@@ -84,9 +84,8 @@ def _pages(servers: dict[str, Server]) -> Iterator[Timing]:
 def _api(server: Server, seed: int) -> Iterator[Timing]:
     visitor = _signed_in(server)
     account = re.search(r'<option value="([0-9a-f-]{36})"', visitor.get("/administration/tokens/").text)[1]
-    secret = re.search(r'id="secret">(.*?)<', visitor.post("/administration/tokens/", name="bench", user=account).text)[
-        1
-    ]
+    issued = visitor.post("/administration/tokens/", name="bench", user=account)
+    secret = re.search(r'id="secret">(.*?)<', issued.text)[1]
     bearer, size = {"Authorization": f"Bearer {secret}"}, f"{SIZES[-1]:,} patients"
     trios = [
         [("files", file.name, file.content) for file in exam.files] for exam in patient_exams(PENTACAM, 5, seed, 99_999)

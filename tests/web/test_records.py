@@ -209,3 +209,7 @@ def test_of_edits_at_the_same_instant_exactly_one_is_saved(transactional_db, cli
     for writer in writers:
         writer.join()
     assert sorted([*refused, Entry.objects.get().note]) == list("01234567")
+
+
+def test_a_refraction_is_written_with_its_signs():
+    assert Entry(measures={"sphere_d": -3.0, "cylinder_d": 2.5}).summary == "Sphere −3.00 D; Cylinder +2.50 D"

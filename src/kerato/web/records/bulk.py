@@ -14,7 +14,7 @@ def insert_all(rows: Sequence[models.Model]) -> None:
         return
     meta, quote = rows[0]._meta, connections["default"].ops.quote_name
     fields = [field for field in meta.fields if field is not meta.auto_field]
-    columns, marks = ", ".join(quote(field.column) for field in fields), ", ".join(["%s"] * len(fields))
+    columns, marks = ", ".join(quote(str(field.column)) for field in fields), ", ".join(["%s"] * len(fields))
     _execute(f"INSERT INTO {quote(meta.db_table)} ({columns}) VALUES ({marks})", rows, fields, adding=True)
     for row in rows:
         row._state.adding = False
@@ -25,8 +25,8 @@ def update_all(rows: Sequence[models.Model], names: Sequence[str]) -> None:
         return
     meta, quote = rows[0]._meta, connections["default"].ops.quote_name
     fields = [field for field in meta.fields if field.name in names]
-    changes = ", ".join(f"{quote(field.column)} = %s" for field in fields)
-    statement = f"UPDATE {quote(meta.db_table)} SET {changes} WHERE {quote(meta.pk.column)} = %s"
+    changes = ", ".join(f"{quote(str(field.column))} = %s" for field in fields)
+    statement = f"UPDATE {quote(meta.db_table)} SET {changes} WHERE {quote(str(meta.pk.column))} = %s"
     _execute(statement, rows, [*fields, meta.pk], adding=False)
 
 

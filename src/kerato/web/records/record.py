@@ -78,6 +78,16 @@ class PatientRecord:
         models = sorted(self.rules.models_for(visit), key=lambda model: model.is_risk)
         return tuple(score_eye(model, visit.measures, clinical=clinical, **eye) for model in models)
 
+    def findings(self, exam: ExamRecord | None) -> dict[str, Any]:
+        """What is kept of a scan that was shown."""
+        scores = self.scores(exam) if exam else ()
+        return {
+            "scan": exam and exam.visit.source,
+            "screening": exam and exam.screening.label,
+            "grades": exam and exam.grades,
+            "scores": [{"model": s.model, "sha256": self.rules.digests[s.model], "summary": s.summary} for s in scores],
+        }
+
     def assessment(self, exam: ExamRecord) -> Assessment:
         """The maps come from the original bytes, and the rest from the record, which may have corrected the file."""
         visit, patient = exam.visit, self.patient
@@ -122,15 +132,10 @@ def open_record(user: User, pk: UUID, purpose: str = "view") -> PatientRecord:
 
 
 def _conclusions(record: PatientRecord, eye: EyeFollowUp) -> dict[str, Any]:
-    scan = record.latest(eye.eye)
-    scores = record.scores(scan) if scan else ()
     return {
         "eye": eye.eye,
-        "scan": scan.visit.source if scan else None,
         "headline": eye.headline,
         "reasons": [reason.text for reason in eye.reasons],
         "next_visit": record.patient.date_set or eye.next_visit,
-        "screening": scan.screening.label if scan else None,
-        "grades": scan.grades if scan else None,
-        "scores": [{"model": s.model, "sha256": record.rules.digests[s.model], "summary": s.summary} for s in scores],
+        **record.findings(record.latest(eye.eye)),
     }

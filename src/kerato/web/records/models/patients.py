@@ -154,6 +154,12 @@ class Entry(Keyed):
     @property
     def summary(self) -> str:
         parts = [str(Treatment(self.treatment).label)] if self.treatment else []
-        parts += [f"{MEASURES[name].label} {MEASURES[name].show(value)}" for name, value in self.measures.items()]
+        parts += [f"{MEASURES[name].label} {_written(name, value)}" for name, value in self.measures.items()]
         parts += [f"{FIELDS[name].label}: {'yes' if holds else 'no'}" for name, holds in self.facts.items()]
         return "; ".join(filter(None, [*parts, self.note]))
+
+
+def _written(name: str, value: float) -> str:
+    """A refraction without its sign gets misread."""
+    plus = "+" if name in ("sphere_d", "cylinder_d") and value > 0 else ""
+    return plus + MEASURES[name].show(value).replace("-", "−")
