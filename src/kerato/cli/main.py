@@ -37,6 +37,8 @@ def _options(
 
 def main() -> None:
     gc.set_threshold(50_000)  # imports and results make many objects that last; sweeping them costs a fifth of a run
+    # Our matrices are small and work is shared out by process, so BLAS threads only get in the way.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")  # a Windows code page lacks signs such as ≥

@@ -61,6 +61,8 @@ class Validation:
         """The result in plain sentences."""
         found, first, device = self.evaluation, self.model.levels[0], device_label(self.cohort.device)
         false_alarms = 1 - self.confusion.by_class[first].sensitivity.value
+        levels = self.model.levels
+        cases = f"'{levels[1]}'" if len(levels) == 2 else f"not '{first}'"
         if not self.usable:
             fate = "but only `kerato score` will run it: the clinic needs fair tests, with AUC intervals above 0.5"
         elif self.cohort.simulated:
@@ -68,10 +70,10 @@ class Validation:
         else:
             fate = "and analyze, follow-up and the web app will use it"
         return [
-            f"In {len(self.cohort.y):,} eyes of {self.cohort.patient_count:,} patients, the AUC for '{first}' against "
-            f"the rest is {found.auc.show()}; 0.5 is chance and 1 is perfect.",
-            f"It missed {self.called_healthy.show(percent=True)} of the eyes that are not '{first}', "
-            f"and raised a false alarm in {false_alarms:.0%} of those that are.",
+            f"In {len(self.cohort.y):,} eyes of {self.cohort.patient_count:,} patients, the AUC for finding those "
+            f"that are {cases} is {found.auc.show()}; 0.5 is chance and 1 is perfect.",
+            f"It missed {self.called_healthy.show(percent=True)} of them, "
+            f"and raised a false alarm in {false_alarms:.0%} of the eyes that are '{first}'.",
             *([f"A score would say 'unclear' for {self.unclear:.0%} of the eyes."] if self.unclear else []),
             *(note.text for note in self.notes),
             f"The validated copy lists {device} with this result, {fate}.",

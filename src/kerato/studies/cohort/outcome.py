@@ -60,7 +60,8 @@ def two_levels(labels: np.ndarray, positive: str, source: str, column: str) -> l
     further = [label for label, count in others[1:] if count >= _GROUP and not _resembled(label, spellings)]
     if label_key(positive) not in tally(labels) or not others or further:
         problem = f"The outcome must be '{positive}' or one other label, but it holds {describe(labels)}"
-        raise KeratoError(located(problem, file=source, column=column, remedy="Check --positive and the column."))
+        remedy = "Check --positive and the column. An empty cell or '-' counts as not known, and not as a label."
+        raise KeratoError(located(problem, file=source, column=column, remedy=remedy))
     return [others[0][0], positive]
 
 
