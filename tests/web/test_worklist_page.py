@@ -30,7 +30,7 @@ def test_a_progressing_eye_stands_in_its_own_column(client, clinician):
 
 def test_a_verdict_that_the_last_change_does_not_explain_gives_its_reason(client):
     add_history("CREEP", [52, 53.2, 54.4, 55.6])
-    assert re.search(r"Progressing .* Kmax 55\.6 D · Kmax \+[^(]* Slow creep", text_of(client.get("/")))
+    assert re.search(r"Progressing .* Kmax 55\.6 D Kmax \+[^(]* Slow creep", text_of(client.get("/")))
 
 
 def test_a_search_is_paged_and_exported_without_entering_a_url(client, monkeypatch):

@@ -8,10 +8,13 @@ from django.urls import reverse
 
 from kerato import __version__
 from kerato.assessment.follow_up import Urgency
+from kerato.clinical.limits import exceeds
+from kerato.clinical.progression import Verdict
 from kerato.domain.eye import Sex
 from kerato.reports.eye.findings import grade_pairs, headlines, screening_tone
 from kerato.reports.html import FILTERS
 from kerato.reports.wording import DISCLAIMER, day, number
+from kerato.web.records.models import EyeStatus
 
 register = template.Library()
 for _name, _filter in FILTERS.items():
@@ -55,6 +58,17 @@ def message_tone(level: str) -> str:
 @register.filter
 def urgency_tone(urgency: int) -> str:
     return "alert" if urgency <= Urgency.NEW_CHILD else "watch" if urgency < Urgency.UNDETERMINED else "plain"
+
+
+@register.filter
+def is_worsening(status: EyeStatus) -> bool:
+    return status.verdict in (Verdict.PROGRESSING, Verdict.POSSIBLE)
+
+
+@register.filter
+def needs_reason(status: EyeStatus) -> bool:
+    """A change within its limit would seem to contradict the verdict, so the worklist says what decided."""
+    return is_worsening(status) and not exceeds(status.kmax_change_d or 0, status.limit_d or 0)
 
 
 @register.filter

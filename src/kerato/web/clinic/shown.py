@@ -24,9 +24,6 @@ def keep_earlier_scans(user: User, panels: Sequence[EyePanel]) -> None:
         record, scan = panel.record, panel.shown
         if scan is None or scan == record.latest(panel.eye):
             continue
-        digests = record.rules.digests
-        scores = [{"model": s.model, "sha256": digests[s.model], "summary": s.summary} for s in record.scores(scan)]
-        found = {"scan": scan.visit.source, "screening": scan.screening.label, "grades": scan.grades, "scores": scores}
-        eyes = to_plain([{"eye": panel.eye, "headline": f"Scan of {day(scan.visit.date)}", **found}])
+        eyes = to_plain([{"eye": panel.eye, "headline": f"Scan of {day(scan.visit.date)}", **record.findings(scan)}])
         if not any(event.detail["eyes"] == eyes for event in what_was_shown(record.patient).filter(action=_EARLIER)):
             audit(user, _EARLIER, record.patient, eyes=eyes, kerato=__version__)

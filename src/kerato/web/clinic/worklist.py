@@ -4,7 +4,6 @@ from django.http import HttpRequest
 from django.http.response import HttpResponseBase
 from django.shortcuts import render
 
-from kerato.clinical.progression import Verdict
 from kerato.web.accounts.access import CLINICAL, allow, user_of
 from kerato.web.pages import download
 from kerato.web.records import worklist
@@ -26,7 +25,6 @@ def worklist_page(request: HttpRequest) -> HttpResponseBase:
         "show": show,
         "search": search,
         "filters": [(key, label, counts.get(key)) for key, label in worklist.FILTERS.items()],
-        "worsening": (Verdict.PROGRESSING, Verdict.POSSIBLE),
         "no_patients": not counts["all"],
         "recalculating": worklist.being_recalculated(),
     }
