@@ -73,6 +73,8 @@ def open_folder(
 def _start(folder: Path, database_url: str | None, demo: bool) -> None:
     if database_url and not database_url.startswith(("postgres://", "postgresql://")):
         raise KeratoError("The database URL must start with postgres://. Leave it out to use SQLite.")
+    if folder.is_file():
+        raise KeratoError(f"{folder} is a file. Give --data a folder.")
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     # The folder is about to be closed to everyone else, which must not happen to somebody's documents.
     if any(path.suffix != ".log" and not path.name.startswith((".", "lost+found")) for path in folder.iterdir()):
