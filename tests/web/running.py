@@ -40,6 +40,7 @@ class Server:
 
     def start(self):
         environment = {name: value for name, value in os.environ.items() if name != "KERATO_DATABASE_URL"}
+        environment["OPENBLAS_NUM_THREADS"] = "2"  # its threaded code needs a deep stack
         with self.log.open("wb") as log:
             self.process = subprocess.Popen(list(map(str, self._command)), stdout=log, stderr=log, env=environment)
         try:

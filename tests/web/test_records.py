@@ -213,3 +213,10 @@ def test_of_edits_at_the_same_instant_exactly_one_is_saved(transactional_db, cli
 
 def test_a_refraction_is_written_with_its_signs():
     assert Entry(measures={"sphere_d": -3.0, "cylinder_d": 2.5}).summary == "Sphere −3.00 D; Cylinder +2.50 D"
+
+
+def test_the_worklist_drops_a_scan_from_before_a_graft(clinician):
+    patient = add_history("G", [57], last=days_ago(100))
+    actions.add_entries(clinician, patient.pk, patient.version, [Entry(eye="OD", date=days_ago(10), treatment="graft")])
+    status = Patient.objects.get().od
+    assert (status.screening, status.kmax_d) == ("", None)

@@ -102,6 +102,9 @@ def _recent_until(eye: EyeFollowUp) -> datetime.date:
 def _eye_status(patient: Patient, eye: EyeFollowUp) -> EyeStatus:
     scans = (visit for visit in reversed(eye.visits) if visit.accepted is not False and "kmax_d" in visit.measures)
     latest = eye.latest or next(scans, None)
+    operated = [each for each in eye.treatments if each.is_surgery and each.date <= datetime.date.today()]
+    if latest and not all(each.precedes(latest.date) for each in operated):
+        latest = None  # it shows a cornea that the eye no longer has
     screening = screen(latest.measures, as_of(latest.clinical, latest.date)).result if latest else None
     return EyeStatus(
         patient=patient,

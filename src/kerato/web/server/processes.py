@@ -26,6 +26,8 @@ _RESTART_SECONDS = 2
 
 def run_server(site: Site, address: Address, on_ready: Callable[[], None]) -> None:
     """Returns when the server is told to stop."""
+    # Granian's threads get 2 MB of stack otherwise, which OpenBLAS overflows when it runs on several cores.
+    os.environ["RUST_MIN_STACK"] = str(16 * 2**20)
     from granian import Granian
     from granian.constants import Interfaces, SSLProtocols
     from granian.log import LogLevels
