@@ -55,6 +55,15 @@ def test_an_acknowledged_alert_returns_with_the_next_scan(clinician):
     assert add_history("A", [55.5]).alert_label == "Progressing"
 
 
+def test_an_acknowledged_alert_returns_when_the_review_is_missed(clinician):
+    patient = act(actions.set_date, clinician, add_history("A", PROGRESSING, last=days_ago(100)), TODAY)
+    patient = act(actions.acknowledge, clinician, patient)
+    assert patient.alert is None and patient.recheck_on == days_ago(-1)
+    assert act(actions.set_date, clinician, patient, days_ago(1)).alert_label == "Progressing"
+    assert act(actions.acknowledge, clinician, patient).alert is None
+    assert act(actions.set_date, clinician, patient, days_ago(-9)).alert is None
+
+
 def test_a_set_date_holds_until_a_later_scan_and_discharge_ends_it(clinician):
     patient = act(actions.set_date, clinician, add_history("A", STABLE, last=days_ago(400)), days_ago(-9))
     assert patient.enrolled and patient.due == days_ago(-9)

@@ -62,6 +62,10 @@ def _work_out(patient: Patient, sittings: list[Sitting], rules: Rules) -> list[E
     eyes = follow_up.eyes if follow_up else ()
     statuses = [_eye_status(patient, eye) for eye in eyes]
     recent = [eye for eye in eyes if today < _recent_until(eye)]
+    if (set_on := patient.date_set_on) and any(_scanned(eye) > set_on for eye in eyes if eye.latest):
+        patient.date_set = None
+    by_rule = follow_up.next_visit if follow_up else None
+    patient.due = (patient.date_set or by_rule) if patient.enrolled else None
 
     if patient.enrolled:
         alerts = [eye for eye in eyes if eye.urgency < _NO_ALERT]
@@ -69,6 +73,8 @@ def _work_out(patient: Patient, sittings: list[Sitting], rules: Rules) -> list[E
         alerts = [eye for eye in recent if eye.urgency <= Urgency.POSSIBLE]
     # An acknowledgement holds for one finding on one scan: a later scan raises the alert anew.
     raised = {f"{eye.eye} {eye.urgency.name} {_scanned(eye)}": eye.urgency for eye in alerts}
+    if patient.due and patient.due < today:  # so does a visit that is missed after it
+        raised |= {f"{key} missed {patient.due}": urgency for key, urgency in raised.items()}
     patient.raised = list(raised)
     patient.finding = min(raised.values(), default=None)
     patient.alert = min((raised[key] for key in raised.keys() - set(patient.acknowledged)), default=None)
@@ -78,15 +84,13 @@ def _work_out(patient: Patient, sittings: list[Sitting], rules: Rules) -> list[E
         eye.eye in signs or eye.visits[-1].clinical.keratoconus or eye in alerts for eye in recent
     )
     patient.last_visit = max((eye.last_visit for eye in eyes), default=None)
-    if (set_on := patient.date_set_on) and any(_scanned(eye) > set_on for eye in eyes if eye.latest):
-        patient.date_set = None
-    by_rule = follow_up.next_visit if follow_up else None
-    patient.due = (patient.date_set or by_rule) if patient.enrolled else None
     patient.place = place_of(patient.alert, patient.due)
     patient.search_text = patient.words()
 
     turning = [*map(_recent_until, eyes), *(visit.date for eye in eyes for visit in eye.visits)]
     turning += [treatment.date for eye in eyes for treatment in eye.treatments]
+    if patient.due and raised:
+        turning.append(patient.due + datetime.timedelta(days=1))
     patient.recheck_on = min((date for date in turning if date > today), default=None)
     return statuses
 
