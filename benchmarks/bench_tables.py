@@ -36,12 +36,12 @@ def run(seed: int) -> Iterator[Timing]:
             for marks, separator, decimal in (("points", ",", "."), ("commas", ";", ",")):
                 table.to_csv(csv, sep=separator, decimal=decimal, index=False)
                 peer = partial(pd.read_csv, csv, sep=separator, decimal=decimal)
-                yield beside(f"Read a CSV with decimal {marks}", size, partial(read_table, csv), peer, 2)
+                yield beside(f"Read a CSV with decimal {marks}", size, partial(read_table, csv), peer, 4)
             yield time_command("Show a table's columns", size, "columns", csv)
         for rows in (2_000, 20_000):
             write_table(xlsx, staging_cohort(rows, seed))
             peer = partial(pd.read_excel, xlsx, engine="calamine")
-            yield beside("Read a workbook", f"{rows:,} × 32", partial(read_table, xlsx), peer, 1)
+            yield beside("Read a workbook", f"{rows:,} × 32", partial(read_table, xlsx), peer, 2)
         for patients in (1_000, 10_000):
             size = f"{20 * patients:,} rows"
             simulate = partial(visit_cohort, patients, seed, visits=9)

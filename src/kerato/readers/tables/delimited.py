@@ -61,11 +61,12 @@ def delimited_grid(text: str, source: str, decimal_mark: str | None) -> Grid:
     faults = tuple(_misfits(rows, body, widths, head, separator, ends_whole=ends_whole))
     mark = decimal_mark or shown_decimal_mark(head.sample)
     guarded = b"'" in content or b"=" in content
-    content = b"\n".join([separator.join(map(str, range(width))).encode(), *body, b""])
+    del content  # so that its memory serves the copy
+    tidied = b"\n".join([separator.join(map(str, range(width))).encode(), *body, b""])
 
     def load(positions: Sequence[int], as_text: Collection[int]) -> pd.DataFrame:
         chunks = pd.read_csv(
-            io.BytesIO(content),
+            io.BytesIO(tidied),
             sep=separator,
             decimal=mark or ".",
             usecols=list(positions) or [0],

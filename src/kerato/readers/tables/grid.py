@@ -23,6 +23,7 @@ MOST_CELLS = 200_000_000
 SAMPLE_ROWS = 100  # the header is among these
 FOOTER_ROWS = 10
 
+_LETTER = re.compile(r"[^\W\d_]")
 _NUMERIC = re.compile(r"[-+−]?[\d.,/: -]*\d[\d.,/: -]*([eE][-+]?\d+)?")
 _LONGEST_HEADER, _LONGEST_NUMBER = 200, 40
 _INVISIBLE = " \u200b\u200e\u200f\ufeff"
@@ -99,7 +100,8 @@ def find_head(first_rows: Sequence[Sequence[Any]]) -> Head | None:
 
 
 def count_known(headers: Sequence[str]) -> int:
-    return len({match.name for header in headers if len(header) < _LONGEST_HEADER and (match := recognise(header))})
+    names = (header for header in headers if len(header) < _LONGEST_HEADER and _LETTER.search(header))
+    return len({match.name for match in map(recognise, names) if match})
 
 
 def _are_units(cells: Sequence[str], headers: Sequence[str]) -> bool:
