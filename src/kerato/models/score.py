@@ -42,13 +42,15 @@ class Score:
             return f"No score. {self.reason.text if self.reason else ''}"
         if self.risk is not None:
             return f"12-month risk of progression {probability(self.risk)} ({'high' if self.high_risk else 'not high'})"
-        parts = [f"{_named(level)} {probability(chance)}" for level, chance in self.probabilities.items()]
+        parts = [f"{level_name(level)} {probability(chance)}" for level, chance in self.probabilities.items()]
         if len(parts) > 2 and self.any_keratoconus:
             parts.append(f"any keratoconus {probability(self.any_keratoconus.value)}")
-        return f"{_named(self.call or UNCLEAR)}: {', '.join(parts)}{f'; RETICS {self.retics}' if self.retics else ''}"
+        call = level_name(self.call or UNCLEAR)
+        return f"{call}: {', '.join(parts)}{f'; RETICS {self.retics}' if self.retics else ''}"
 
 
-def _named(level: str) -> str:
+def level_name(level: str) -> str:
+    """A bare 0 or 1 would read as a score."""
     return f"level {level}" if level.isdigit() else level
 
 

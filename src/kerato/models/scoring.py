@@ -85,7 +85,7 @@ def _findings(model: Model, eyes: Eyes, use: Use) -> Iterator[dict[str, Any]]:
 
 
 def _source_warnings(model: Model, device: str, simulated: bool) -> tuple[Note, ...]:
-    made_up = Note("simulated_model", f"{model.name} was fitted on simulated eyes and says nothing of real ones.")
+    made_up = Note("simulated_model", "This model was fitted on simulated eyes and says nothing of real ones.")
     return tuple(filter(None, [made_up if model.card.simulated else None, unproven(model, device, simulated)]))
 
 

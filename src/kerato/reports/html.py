@@ -18,7 +18,7 @@ FILTERS: dict[str, Any] = {
     "percent": wording.percent,
     "probability": wording.probability,
     "p_value": wording.p_value,
-    "level": wording.level,
+    "level": wording.level_name,
     "day": wording.day,
     "measure": wording.measure,
     "label": label_of,

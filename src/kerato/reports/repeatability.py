@@ -26,7 +26,8 @@ def repeatability_report(result: Repeatability) -> Report:
         f"Two scans of an unchanged eye differ by less than these limits 95 times in 100. They come from "
         f"{result.scans:,} scans of {result.eyes:,} eyes of {result.patients:,} patients.",
         *(f"No limit for a Kmax {band.band}: {band.reason.text}." for band in refused if band.reason),
-        "To use them, give limits.json to follow-up's --limits. Where a band has no limit, the published one stays.",
+        "An administrator puts them into use in the web app; on the command line, give limits.json to --limits. "
+        "Where a band has no limit, the published one stays.",
     ]
     charts = [_chart(result, noise) for noise in (judged or result.measures)[:_MOST_CHARTS]]
     flow = [("Given", result.scans_given), *((f"Left out: {why.text}", count) for why, count in result.left_out)]

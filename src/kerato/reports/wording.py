@@ -5,6 +5,7 @@ import math
 
 from kerato.domain.catalogue import MEASURES
 from kerato.domain.dates import show_date
+from kerato.models.score import level_name as level_name
 from kerato.models.score import probability as probability
 
 UNKNOWN = "–"
@@ -28,11 +29,6 @@ def percent(share: float | None, decimals: int = 0) -> str:
 
 def p_value(p: float | None) -> str:
     return "<0.001" if p is not None and p < 0.001 else number(p, 3)
-
-
-def level(name: str) -> str:
-    """A bare 0 or 1 would read as a score."""
-    return f"level {name}" if name.isdigit() else name
 
 
 def day(date: datetime.date | None) -> str:

@@ -141,7 +141,7 @@ def _caveats(judgement: Judgement) -> Iterator[Note]:
             f"{MEASURES[each.measure].label} {amount(each.change, MEASURES[each.measure].unit, signed=True)}"
             for each in unjudged
         )
-        yield Note("not_judged", f"{listed}: not judged, for want of a noise limit.")
+        yield Note("not_judged", f"Changes not judged, for want of a noise limit: {listed}.")
     if rise.limit.basis is Basis.TRIAL:
         text = f"No noise limit is known for the {device_label(rise.later.device)}, so the usual trial criterion"
         yield Note("trial_criterion", f"{text} stands in. It is not a measure of noise.")

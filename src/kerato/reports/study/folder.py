@@ -10,13 +10,12 @@ from kerato.domain.errors import KeratoError
 from kerato.domain.files import refuse_overwrite, write_folder
 from kerato.domain.plain import to_json_text, to_plain
 from kerato.models.file import Model, model_text
-from kerato.reports.picture import Picture
+from kerato.reports.pdf import render_png
 from kerato.reports.spreadsheet import csv_bytes
 from kerato.reports.study.document import Chart, Report, Sheet
 
 FIGURE_FORMATS = ("svg", "png", "none")
 _EXPORT = re.compile(r"[\w-]+\.csv|figures/[\w-]+\.(svg|png)")
-_ONE_PICTURE = b'#set page(width: auto, height: auto, margin: 0pt)\n#image(bytes(sys.inputs.svg), format: "svg")'
 
 
 def check_outputs(out: Path, figures: str, *, force: bool) -> None:
@@ -42,7 +41,7 @@ def write_study(out: Path, report: Report, results: Any, model: Model, *, figure
             name, content = f"{block.name}.csv", csv_bytes(block.exported() or [dict.fromkeys(block.header)])
         elif isinstance(block, Chart) and suffix != "none":
             name = f"figures/{block.name}.{suffix}"
-            content = _png(block.picture) if suffix == "png" else block.picture.svg.encode()
+            content = render_png(block.picture) if suffix == "png" else block.picture.svg.encode()
         else:
             continue
         if name in contents:
@@ -64,9 +63,3 @@ def _written_before(out: Path) -> set[str]:
         return {name for name in names if _EXPORT.fullmatch(name)}
     except (OSError, ValueError, KeyError, TypeError):
         return set()
-
-
-def _png(picture: Picture) -> bytes:
-    import typst
-
-    return typst.compile(_ONE_PICTURE, format="png", ppi=300, sys_inputs={"svg": picture.svg}, ignore_system_fonts=True)
