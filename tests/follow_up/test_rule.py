@@ -110,7 +110,8 @@ def test_thickness_and_the_back_are_judged_only_with_the_clinics_limits():
 
     unjudged = follow(visits(440))
     assert (unjudged.verdict, unjudged.headline) == ("stable", "Kmax stable")
-    assert "Thinnest −40 µm: not judged" in unjudged.reasons[1].text
+    assert unjudged.reasons[1].text.startswith("Changes not judged")
+    assert "Thinnest −40 µm" in unjudged.reasons[1].text
 
     bands = {"thinnest_um": 12, "abcd_back_radius_mm": 0.1}
     own = ClinicLimits("pentacam", {name: (Band(Edge(), Limit(value, Basis.CLINIC)),) for name, value in bands.items()})
