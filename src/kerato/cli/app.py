@@ -1,6 +1,6 @@
 """The command groups, and the options that several commands share."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -27,3 +27,7 @@ Jobs = Annotated[int | None, typer.Option(min=1, metavar="N", help="Cores to use
 Seed = Annotated[int, typer.Option(min=0, metavar="N", help="The same seed gives the same results.")]
 RequiredDevice = Annotated[str, typer.Option("--device", metavar="D", help=DEVICE_HELP)]
 OptionalDevice = Annotated[str | None, typer.Option("--device", metavar="D", help=DEVICE_HELP)]
+
+
+def option(metavar: str, text: str) -> Any:
+    return typer.Option(metavar=metavar, help=text)

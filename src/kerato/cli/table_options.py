@@ -6,8 +6,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
-
+from kerato.cli.app import option
 from kerato.cli.console import say
 from kerato.domain.errors import KeratoError
 from kerato.domain.table import RowProblem, Table, TableAccount, TableOptions
@@ -15,21 +14,17 @@ from kerato.domain.table import RowProblem, Table, TableAccount, TableOptions
 _LISTED = 20
 
 
-def _text(metavar: str, text: str) -> Any:
-    return typer.Option(metavar=metavar, help=text)
-
-
 def _gather(
     column: Annotated[
-        list[str] | None, _text("THEIRS=ours", "Say what a column holds; 'other' or 'ignore' if not ours. Repeatable.")
+        list[str] | None, option("THEIRS=ours", "Say what a column holds; 'other' or 'ignore' if not ours. Repeatable.")
     ] = None,
-    mapping: Annotated[Path | None, _text("FILE", "Column meanings saved by `kerato columns`.")] = None,
-    date_order: Annotated[str | None, _text("dmy|mdy", "Day or month first, where the dates do not show it.")] = None,
-    acuity_scale: Annotated[str | None, _text("decimal|logmar", "For acuity whose header names no scale.")] = None,
-    eye_codes: Annotated[str | None, _text("RIGHT,LEFT", "The table's codes for the eyes, such as 1,2.")] = None,
-    sex_codes: Annotated[str | None, _text("MALE,FEMALE", "The table's codes for sex, such as 1,0.")] = None,
-    decimal_mark: Annotated[str | None, _text("point|comma", "Settles numbers such as 1,234.")] = None,
-    sheet: Annotated[str | None, _text("NAME", "The sheet of a workbook.")] = None,
+    mapping: Annotated[Path | None, option("FILE", "Column meanings saved by `kerato columns`.")] = None,
+    date_order: Annotated[str | None, option("dmy|mdy", "Day or month first, where the dates do not show it.")] = None,
+    acuity_scale: Annotated[str | None, option("decimal|logmar", "For acuity whose header names no scale.")] = None,
+    eye_codes: Annotated[str | None, option("RIGHT,LEFT", "The table's codes for the eyes, such as 1,2.")] = None,
+    sex_codes: Annotated[str | None, option("MALE,FEMALE", "The table's codes for sex, such as 1,0.")] = None,
+    decimal_mark: Annotated[str | None, option("point|comma", "Settles numbers such as 1,234.")] = None,
+    sheet: Annotated[str | None, option("NAME", "The sheet of a workbook.")] = None,
 ) -> TableOptions:
     columns: dict[str, str] = {}
     for pair in column or ():

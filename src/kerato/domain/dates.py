@@ -1,6 +1,8 @@
-"""How a date reads in a sentence."""
+"""How long a year is, and how a date reads in a sentence."""
 
 import datetime
+
+YEAR_DAYS = 365.25
 
 # Not strftime, whose month names follow the locale.
 _MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")

@@ -2,10 +2,9 @@
 
 import numpy as np
 
+from kerato.domain.catalogue.units import BACK_D_MM, FRONT_D_MM
 from kerato.geometry.surface import Surface
 
-FRONT_D_MM = 337.5  # power times radius, for the keratometric index of 1.3375
-BACK_D_MM = -40.0  # from cornea (1.376) to aqueous (1.336)
 POWER_D_MM = {"front": FRONT_D_MM, "back": BACK_D_MM}
 
 _VERTEX_MM = 1e-6  # nearer than this a point has no meridian

@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from kerato.domain.catalogue.units import FRONT_D_MM
 from kerato.geometry.cornea import Cornea
 from kerato.geometry.coverage import NotMeasurable
-from kerato.geometry.curvature import FRONT_D_MM, POWER_D_MM, axial, gaussian, tangential
+from kerato.geometry.curvature import POWER_D_MM, axial, gaussian, tangential
 from kerato.geometry.peaks import find_peak
 from kerato.geometry.zones import Zone, circle, disc
 

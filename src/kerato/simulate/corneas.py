@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from kerato.domain.catalogue.units import FRONT_D_MM
 from kerato.domain.errors import KeratoError
 from kerato.domain.eye import Eye
 from kerato.geometry.best_fit import asphericity
-from kerato.geometry.curvature import FRONT_D_MM
 from kerato.geometry.keratometry import kmax
 from kerato.simulate.shape import CorneaShape
 

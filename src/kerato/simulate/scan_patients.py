@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from kerato.domain.catalogue import TRUTH_PREFIX
+from kerato.domain.dates import YEAR_DAYS
 from kerato.domain.device import Device
 from kerato.domain.eye import Eye, Sex
 from kerato.domain.scan import Identity, ScanFile
@@ -52,7 +53,7 @@ def patient_exams(device: Device, visits: int, seed: int, index: int) -> list[Si
         rate = stream.uniform(1.2, 2.5) if has_cone and stream.random() < _PROGRESSING_SHARE else 0.0
         for visit in range(visits):
             days = visit * _DAYS_BETWEEN_VISITS
-            grown = with_kmax(shape, kmax(shape.exact)[0] + rate * days / 365.25)
+            grown = with_kmax(shape, kmax(shape.exact)[0] + rate * days / YEAR_DAYS)
             seen = rescanned(grown, stream)
             date, time = first_day + datetime.timedelta(days), datetime.time(9, 30 + (eye is Eye.OS))
             files = export_files(seen, device, Sitting(eye, patient, date, time, Identity(birth_date=birth_date), sex))

@@ -6,10 +6,10 @@ from functools import cache, cached_property
 
 import numpy as np
 
+from kerato.domain.catalogue.units import FRONT_D_MM
 from kerato.domain.eye import Eye
 from kerato.geometry import Cornea, Surface, measure
 from kerato.geometry.coverage import RASTER, Coverage
-from kerato.geometry.curvature import FRONT_D_MM
 
 _STEP_MM = 1e-3  # for derivatives by central differences, which are then good to about 1e-7
 _BACK_TORICITY = 1.8  # the back's difference in curvature between meridians, over the front's

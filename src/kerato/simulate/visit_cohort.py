@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from kerato.clinical.limits import KMAX, SD_TO_LIMIT, limits_for
+from kerato.domain.dates import YEAR_DAYS
 from kerato.domain.device import Device, parse_device
 from kerato.domain.errors import KeratoError
 from kerato.domain.eye import Eye, Sex
@@ -23,7 +24,6 @@ from kerato.simulate.cohort_eyes import (
 )
 
 MOST_VISITS, MOST_REPEATS = 40, 10
-_YEAR_DAYS = 365.25
 _LAST_VISITS_FROM = np.datetime64("2025-01-01")
 _FELLOW_TRAITS, _FELLOW_CONES = 0.75, 0.5  # correlations between a patient's eyes
 _MEAN_AGE_YEARS, _MEAN_KMAX_D = 26.0, 54.1
@@ -96,8 +96,8 @@ def visit_cohort(
     patient, visit = eye // 2, np.maximum(scan - repeats + 1, 0)
     day = days[patient, visit]
     since_treatment = np.where(treated[eye], np.maximum(day - treated_day[eye], 0), 0)
-    grown_d = np.minimum(first_cone_d[eye] + rate[eye] * (day - since_treatment) / _YEAR_DAYS, LARGEST_CONE_D)
-    cone_d = np.maximum(grown_d - _FLATTENING_D * np.minimum(since_treatment / _YEAR_DAYS, 1), 0)
+    grown_d = np.minimum(first_cone_d[eye] + rate[eye] * (day - since_treatment) / YEAR_DAYS, LARGEST_CONE_D)
+    cone_d = np.maximum(grown_d - _FLATTENING_D * np.minimum(since_treatment / YEAR_DAYS, 1), 0)
     true = eye_measures(traits[:, eye], cone_d)
     noise_sd: dict[str, Any] = {**_NOISE_SD, **_published_noise_sd(tomographer, true[KMAX])}
     measured = {name: rng.normal(true[name], noise_sd[name]) for name in true if name in noise_sd}
@@ -115,7 +115,7 @@ def visit_cohort(
         "time": minute.astype("timedelta64[m]"),
         "device": tomographer,
         "simulated": True,
-        "birth_date": (first_visit - (age_years * _YEAR_DAYS).astype(int))[patient],
+        "birth_date": (first_visit - (age_years * YEAR_DAYS).astype(int))[patient],
         "sex": sex[patient],
         "diagnosis": "keratoconus",
         "cxl_date": np.where(treated, first_visit.repeat(2) + treated_day, np.datetime64("NaT"))[eye],

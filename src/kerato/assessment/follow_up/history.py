@@ -12,6 +12,7 @@ from kerato.assessment.follow_up.result import CROSS_LINKING, LeftOut, Treatment
 from kerato.clinical.intervals import whole_months, years_between
 from kerato.clinical.limits import KMAX
 from kerato.clinical.screening import ScreeningResult, screen
+from kerato.domain.dates import YEAR_DAYS
 from kerato.domain.errors import Note
 from kerato.domain.eye import Eye, Sex
 from kerato.domain.visit import Visit
@@ -92,7 +93,7 @@ def age_years(visits: Sequence[Visit], on: datetime.date) -> float | None:
     if born := max(birth_dates(visits), default=None):
         # Whole years turn on the birthday itself.
         years = whole_months(born, on) // 12
-        return years + min(max((on - born).days / 365.25 - years, 0), 0.999)
+        return years + min(max((on - born).days / YEAR_DAYS - years, 0), 0.999)
     stated = [
         (abs(on - visit.date), visit.measures["age_years"] + years_between(visit.date, on))
         for visit in visits

@@ -21,7 +21,7 @@ from kerato.clinical.progression import (
     pair_limit,
 )
 from kerato.domain.catalogue import MEASURES
-from kerato.domain.dates import show_date
+from kerato.domain.dates import YEAR_DAYS, show_date
 from kerato.domain.device import device_label
 from kerato.domain.errors import Note
 
@@ -30,7 +30,7 @@ TWO_BIRTH_DATES = Note(
 )
 NO_ID = Note("no_patient_id", "The scan has no patient id, so it is compared with no other. Give it one.")
 
-_DAYS_A_MONTH = 365.25 / 12
+_DAYS_A_MONTH = YEAR_DAYS / 12
 _CODES = {
     Ground.RISE: "kmax_rise",
     Ground.CREEP: "slow_creep",

@@ -2,19 +2,15 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from kerato.cli.app import Force, Jobs, Json, OptionalDevice, app
+from kerato.cli.app import Force, Jobs, Json, OptionalDevice, app, option
 from kerato.cli.console import progress_bar, say
 from kerato.cli.table_options import show_table, with_table_options
 from kerato.domain.plain import to_json_text
 from kerato.domain.table import TableOptions
-
-
-def _option(metavar: str, text: str) -> Any:
-    return typer.Option(metavar=metavar, help=text)
 
 
 @app.command()
@@ -22,19 +18,19 @@ def _option(metavar: str, text: str) -> Any:
 def analyze(
     paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Exported scans, or folders of them.")],
     json: Json = False,
-    eye: Annotated[str | None, _option("OD|OS", "For one scan whose file does not say.")] = None,
+    eye: Annotated[str | None, option("OD|OS", "For one scan whose file does not say.")] = None,
     device: OptionalDevice = None,
-    age: Annotated[float | None, _option("N", "Age in years, for one scan.")] = None,
-    sex: Annotated[str | None, _option("m|f", "For one scan.")] = None,
-    cdva: Annotated[str | None, _option("VALUE", "Acuity with spectacles: 0.8, 20/40 or 6/9. For one scan.")] = None,
-    logmar: Annotated[float | None, _option("N", "The same acuity as logMAR.")] = None,
-    clinical: Annotated[Path | None, _option("TABLE", "Identity, acuity, diagnosis and surgery for each eye.")] = None,
-    model: Annotated[list[str] | None, _option("FILE", "A model file or built-in name. Repeatable.")] = None,
-    report: Annotated[Path | None, _option("FILE", "Write a report: .html or .pdf.")] = None,
-    mesh: Annotated[Path | None, _option("FILE", "Write one eye's solid: .stl, .obj, .ply, .glb or .off.")] = None,
-    table: Annotated[Path | None, _option("FILE", "Write a row for each scan: .csv or .xlsx.")] = None,
+    age: Annotated[float | None, option("N", "Age in years, for one scan.")] = None,
+    sex: Annotated[str | None, option("m|f", "For one scan.")] = None,
+    cdva: Annotated[str | None, option("VALUE", "Acuity with spectacles: 0.8, 20/40 or 6/9. For one scan.")] = None,
+    logmar: Annotated[float | None, option("N", "The same acuity as logMAR.")] = None,
+    clinical: Annotated[Path | None, option("TABLE", "Identity, acuity, diagnosis and surgery for each eye.")] = None,
+    model: Annotated[list[str] | None, option("FILE", "A model file or built-in name. Repeatable.")] = None,
+    report: Annotated[Path | None, option("FILE", "Write a report: .html or .pdf.")] = None,
+    mesh: Annotated[Path | None, option("FILE", "Write one eye's solid: .stl, .obj, .ply, .glb or .off.")] = None,
+    table: Annotated[Path | None, option("FILE", "Write a row for each scan: .csv or .xlsx.")] = None,
     jobs: Jobs = None,
-    scheduler: Annotated[str | None, _option("ADDRESS", "Use this Dask cluster, which must see the files.")] = None,
+    scheduler: Annotated[str | None, option("ADDRESS", "Use this Dask cluster, which must see the files.")] = None,
     force: Force = False,
     *,
     table_options: TableOptions,

@@ -1,22 +1,18 @@
 """kerato study progression"""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from kerato.cli import study_options as options
-from kerato.cli.app import Force, Jobs, Json, RequiredDevice, Seed, study
+from kerato.cli.app import Force, Jobs, Json, RequiredDevice, Seed, option, study
 from kerato.cli.console import print_json, progress_bar, say
 from kerato.cli.table_options import with_table_options
 from kerato.domain.table import TableOptions
 
 if TYPE_CHECKING:
     from kerato.studies.progression.eyes import StudyEyes
-
-
-def _option(metavar: str, text: str) -> Any:
-    return typer.Option(metavar=metavar, help=text)
 
 
 @study.command()
@@ -29,20 +25,20 @@ def progression(
     positive: options.Positive = None,
     patient: options.Patient = None,
     predictors: options.Predictors = None,
-    learners: Annotated[str | None, _option("rf,knn,nnet,svm,glm", "The learners to try. Default: all.")] = None,
-    filters: Annotated[str | None, _option("none,ttest,pls,rf,boruta", "The filters to try. Default: all.")] = None,
+    learners: Annotated[str | None, option("rf,knn,nnet,svm,glm", "The learners to try. Default: all.")] = None,
+    filters: Annotated[str | None, option("none,ttest,pls,rf,boruta", "The filters to try. Default: all.")] = None,
     protocol: options.Protocol = None,
-    outer_folds: Annotated[int, _option("N", "Folds that test the model.")] = 10,
-    inner_folds: Annotated[int, _option("N", "Folds that choose it, within each outer fold.")] = 10,
-    trees: Annotated[int, _option("N", "Trees in a forest.")] = 500,
-    keep: Annotated[int | None, _option("N", "The most predictors that a filter keeps.")] = None,
-    shuffles: Annotated[int, _option("N", "Shuffles of the labels, to compare stability with.")] = 20,
-    limits: Annotated[Path | None, _option("FILE", "The clinic's own noise limits, to label visits with.")] = None,
+    outer_folds: Annotated[int, option("N", "Folds that test the model.")] = 10,
+    inner_folds: Annotated[int, option("N", "Folds that choose it, within each outer fold.")] = 10,
+    trees: Annotated[int, option("N", "Trees in a forest.")] = 500,
+    keep: Annotated[int | None, option("N", "The most predictors that a filter keeps.")] = None,
+    shuffles: Annotated[int, option("N", "Shuffles of the labels, to compare stability with.")] = 20,
+    limits: Annotated[Path | None, option("FILE", "The clinic's own noise limits, to label visits with.")] = None,
     seed: Seed = 0,
     figures: options.FigureFormat = "svg",
     jobs: Jobs = None,
     scheduler: Annotated[
-        str | None, _option("ADDRESS", "Run on a Dask cluster, which is sent the eyes' values.")
+        str | None, option("ADDRESS", "Run on a Dask cluster, which is sent the eyes' values.")
     ] = None,
     as_json: Json = False,
     force: Force = False,

@@ -7,7 +7,7 @@ from kerato.domain.catalogue import MEASURES
 from kerato.domain.words import vocabulary
 
 FRONT_D_MM = 337.5  # power times radius, for the keratometric index 1.3375
-BACK_D_MM = -40.0
+BACK_D_MM = -40.0  # from cornea (1.376) to aqueous (1.336)
 
 UNIT_WORDS = vocabulary(
     {

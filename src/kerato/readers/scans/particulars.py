@@ -6,10 +6,10 @@ from functools import lru_cache
 from typing import TypeVar
 
 from kerato.domain.catalogue import MEASURES
+from kerato.domain.catalogue.units import FRONT_D_MM
 from kerato.domain.errors import KeratoError, Note
 from kerato.domain.eye import Eye, parse_eye
 from kerato.domain.words import compact
-from kerato.geometry.curvature import FRONT_D_MM
 from kerato.readers.dates import DAY_FIRST, MONTH_FIRST, date_readings, time_of_day
 from kerato.readers.scans.export import Export, number
 

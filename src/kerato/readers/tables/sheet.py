@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from kerato.domain.catalogue import MEASURES
+from kerato.domain.dates import YEAR_DAYS
 from kerato.domain.device import PENTACAM
 from kerato.domain.errors import KeratoError, Note
 from kerato.domain.table import Column, RowProblem, Table, TableOptions, find_column, resolve_column
@@ -19,7 +20,7 @@ from kerato.readers.tables.reading import DATES, Read, Reading
 
 # The two may come from different instruments, which differ by about this much.
 THINNEST_ABOVE_CENTRAL_UM = 20
-_YEAR = pd.Timedelta(days=365.25)
+_YEAR = pd.Timedelta(days=YEAR_DAYS)
 
 
 @dataclass(frozen=True)

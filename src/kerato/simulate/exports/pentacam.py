@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from kerato.domain.catalogue.units import FRONT_D_MM
 from kerato.domain.scan import SIMULATED_MARK, ScanFile, SquareGrid
-from kerato.geometry.curvature import FRONT_D_MM, axial
+from kerato.geometry.curvature import axial
 from kerato.geometry.keratometry import k_readings, kmax
 from kerato.simulate.exports.sitting import Sitting, View
 from kerato.simulate.shape import CorneaShape

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from kerato.assessment.follow_up import Urgency
+from kerato.domain.dates import YEAR_DAYS
 from kerato.domain.device import PENTACAM
 from kerato.domain.scan import ScanFile
 from kerato.reports.spreadsheet import csv_bytes
@@ -44,7 +45,7 @@ def _followed(today: datetime.date, rng: np.random.Generator) -> pd.DataFrame:
 def _seen_once(today: datetime.date, rng: np.random.Generator) -> pd.DataFrame:
     table = staging_cohort(patients=110, seed=8, device=PENTACAM)
     date = pd.Timestamp(today) - pd.to_timedelta(rng.integers(400, 3000, len(table)), unit="D")
-    born = date - pd.to_timedelta((table.pop("age_years").to_numpy() * 365.25 + 100).round(), unit="D")
+    born = date - pd.to_timedelta((table.pop("age_years").to_numpy() * YEAR_DAYS + 100).round(), unit="D")
     return table.assign(
         date=date, birth_date=born, keratoconus=table.pop("grade") != "healthy", patient=_numbered(table, 201)
     )
