@@ -3,11 +3,11 @@
 import shutil
 import subprocess
 import sys
-import tempfile
+import threading
 import time
 import tracemalloc
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -53,20 +53,46 @@ def peak_mb(work: Callable[[], object]) -> float:
         tracemalloc.stop()
 
 
-def time_command(task: str, size: str, *arguments: object) -> Timing:
-    """Wall time of `kerato ARGUMENTS`, start-up included, and the peak resident memory of all its processes."""
-    command = [sys.executable, "-m", "kerato", *map(str, arguments)]
-    peak_bytes = 0
-    with tempfile.TemporaryFile() as messages:
-        start = time.perf_counter()
-        process = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=messages)
-        while process.poll() is None:
+def time_call(
+    task: str, size: str, work: Callable[[], object], peers: Mapping[str, float] | None = None, repeats: int = 3
+) -> Timing:
+    """CPU time and allocations of `work`, beside the fastest of `peers` (name to seconds)."""
+    peer = min(peers, key=peers.get) if peers else ""
+    seconds = best_seconds(work, repeats)
+    return Timing(task, "Python", size, seconds, peer, peers[peer] if peers else None, peak_mb(work))
+
+
+@contextmanager
+def resident_peak_mb(pid: int) -> Iterator[Callable[[], float]]:
+    """Watch a process and its children. The function given tells the most that they have held together."""
+    process, done, peak_bytes = psutil.Process(pid), threading.Event(), 0
+
+    def watch() -> None:
+        nonlocal peak_bytes
+        pause_s = 0.005
+        while not done.is_set():
             with suppress(psutil.Error):  # a worker may end between two looks
                 family = [process, *process.children(recursive=True)]
                 peak_bytes = max(peak_bytes, sum(member.memory_info().rss for member in family))
-            time.sleep(min(0.2, 0.005 + (time.perf_counter() - start) / 100))
+            done.wait(pause_s := min(0.2, pause_s * 1.05))
+
+    watcher = threading.Thread(target=watch)
+    watcher.start()
+    try:
+        yield lambda: peak_bytes / 1e6
+    finally:
+        done.set()
+        watcher.join()
+
+
+def time_command(task: str, size: str, *arguments: object) -> Timing:
+    """Wall time of `kerato ARGUMENTS`, start-up included, and the peak resident memory of all its processes."""
+    command = [sys.executable, "-m", "kerato", *map(str, arguments)]
+    start = time.perf_counter()
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
+    with resident_peak_mb(process.pid) as peak:
+        messages = process.communicate()[1]
         seconds = time.perf_counter() - start
-        if process.returncode:
-            messages.seek(0)
-            raise RuntimeError(f"{command} failed: {messages.read().decode(errors='replace')}")
-    return Timing(task, "command line", size, seconds, peak_mb=peak_bytes / 1e6)
+    if process.returncode:
+        raise RuntimeError(f"{command} failed: {messages.decode(errors='replace')}")
+    return Timing(task, "command line", size, seconds, peak_mb=peak())
