@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
-from kerato.domain.plain import to_json_text
+from kerato.domain.plain import json_pieces
 from kerato.domain.progress import Progress, no_progress
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ def say(message: str) -> None:
 
 
 def print_json(result: Any) -> None:
-    sys.stdout.write(to_json_text(result))
+    sys.stdout.writelines(json_pieces(result))
 
 
 @contextmanager
