@@ -3,8 +3,6 @@
 import json
 from collections.abc import Mapping
 from functools import cache
-from importlib.util import find_spec
-from pathlib import Path
 from typing import Any
 
 import typst
@@ -13,7 +11,7 @@ from kerato import __version__
 from kerato.domain.plain import to_plain
 from kerato.reports import wording
 from kerato.reports.picture import Picture
-from kerato.reports.theme import FONTS, TEMPLATES
+from kerato.reports.theme import FONTS, TEMPLATES, package_folder
 
 
 def render_pdf(template: str, data: Mapping[str, Any]) -> bytes:
@@ -38,7 +36,5 @@ def render_png(picture: Picture, ppi: int = 300) -> bytes:
 @cache
 def _fonts() -> typst.Fonts:
     """Our own font, then Matplotlib's DejaVu. The system's serve only for letters that both lack, such as Chinese."""
-    spec = find_spec("matplotlib")
-    assert spec and spec.origin
-    fallback = Path(spec.origin).with_name("mpl-data") / "fonts" / "ttf"
+    fallback = package_folder("matplotlib") / "mpl-data" / "fonts" / "ttf"
     return typst.Fonts(font_paths=[FONTS, fallback])
