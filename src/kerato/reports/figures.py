@@ -8,6 +8,7 @@ from typing import Any
 
 import matplotlib
 import matplotlib.rcsetup
+from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontEntry, fontManager
 
@@ -34,6 +35,7 @@ _STYLE: dict[Any, Any] = {
     "axes.grid": True,
     "axes.axisbelow": True,
     "axes.titlelocation": "left",
+    "axes.titley": 1,  # stating it saves measuring every tick label to find it
     "axes.titlesize": 11.5,
     "axes.titleweight": "bold",
     "axes.formatter.useoffset": False,
@@ -41,12 +43,15 @@ _STYLE: dict[Any, Any] = {
     "grid.linewidth": 0.5,
     "xtick.color": MUTED,
     "ytick.color": MUTED,
+    "xtick.bottom": False,
+    "ytick.left": False,
     "xtick.major.size": 0,
     "ytick.major.size": 0,
     "lines.linewidth": 1.7,
     "lines.markersize": 5,
     "legend.frameon": False,
     "legend.fontsize": 10,
+    "savefig.dpi": 100,  # for the parts that are rasterised
     "svg.hashsalt": "kerato",  # the same result gives the same bytes
 }
 # Matplotlib's settings and font cache belong to the whole process.
@@ -59,10 +64,16 @@ def drawing(width_in: float = 5.6, height_in: float = 3.6) -> Iterator[Figure]:
     with _LOCK, matplotlib.rc_context():
         matplotlib.rcdefaults()
         matplotlib.rcParams.update(_STYLE)
-        yield Figure(figsize=(width_in, height_in), layout="constrained")
+        # SVG has 72 points to the inch, so text that the layout has measured is not measured again.
+        yield Figure(figsize=(width_in, height_in), dpi=72, layout="constrained")
 
 
 def picture(figure: Figure, alt: str) -> Picture:
+    FigureCanvasSVG(figure)
+    if engine := figure.get_layout_engine():
+        # Left to itself, Matplotlib draws the whole figure once more to lay it out.
+        engine.execute(figure)
+        figure.set_layout_engine(None)
     text = io.StringIO()
     figure.savefig(text, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
     return Picture(text.getvalue(), alt)
