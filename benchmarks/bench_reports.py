@@ -11,7 +11,7 @@ from jinja2.utils import htmlsafe_json_dumps
 from matplotlib.figure import Figure
 
 import kerato
-from benchmarks.timing import Timing, best_seconds, peak_mb, time_command
+from benchmarks.timing import Timing, best_seconds, time_call, time_command
 from kerato.geometry import MAP_AXIS_MM, corneal_maps
 from kerato.reports.eye.cornea3d import cornea_figure
 from kerato.reports.eye.maps import FOUR_MAPS, map_pictures
@@ -28,18 +28,17 @@ def run(seed: int) -> Iterator[Timing]:
             size = f"{len(scans)} scans"
             for kind, report in (("HTML", html_report), ("PDF", pdf_report)):
                 work, task = partial(report, scans), f"{kind} report of scans"
-                yield Timing(task, "Python", size, best_seconds(work, 2), peak_mb=peak_mb(work))
+                yield time_call(task, size, work, repeats=2)
                 yield time_command(task, size, "analyze", folder, "--report", folder.with_suffix(f".{kind.lower()}"))
 
     scan = scans[0]
     maps = corneal_maps(scan.cornea)
-    ours = best_seconds(lambda: map_pictures(maps, scan.eye, scan.measures, FOUR_MAPS))
-    yield Timing("Four maps as SVG", "Python", "1 eye", ours, "Matplotlib", best_seconds(lambda: _matplotlib(maps)))
+    peer = {"Matplotlib": best_seconds(lambda: _matplotlib(maps))}
+    yield time_call("Four maps as SVG", "1 eye", lambda: map_pictures(maps, scan.eye, scan.measures, FOUR_MAPS), peer)
 
     figure = partial(cornea_figure, scan.cornea, maps, scan.eye)
-    ours = best_seconds(lambda: htmlsafe_json_dumps(figure()))
-    theirs = best_seconds(lambda: go.Figure(figure()["data"]).to_json())
-    yield Timing("3D cornea as JSON", "Python", "1 eye", ours, "plotly.py", theirs)
+    peer = {"plotly.py": best_seconds(lambda: go.Figure(figure()["data"]).to_json())}
+    yield time_call("3D cornea as JSON", "1 eye", lambda: htmlsafe_json_dumps(figure()), peer)
 
 
 def _matplotlib(maps: dict) -> None:

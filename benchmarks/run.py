@@ -5,6 +5,8 @@ import os
 import secrets
 import subprocess
 import sys
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from importlib import import_module
 from pathlib import Path
 
@@ -14,11 +16,25 @@ AREAS = sorted(path.stem.removeprefix("bench_") for path in Path(__file__).paren
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
-def as_row(timing: Timing) -> str:
-    time = f"{timing.seconds:.3g} s" if timing.seconds >= 1 else f"{timing.seconds * 1000:.3g} ms"
-    memory = "" if timing.peak_mb is None else f"{timing.peak_mb:.0f}"
-    ratio = f"{timing.peer_seconds / timing.seconds:.3g}" if timing.peer_seconds else ""
-    return f"| {timing.task} | {timing.interface} | {timing.size} | {time} | {memory} | {timing.peer} | {ratio} |"
+def cells(timing: Timing) -> tuple[str, ...]:
+    time = f"{timing.seconds:.3g} s" if timing.seconds >= 0.9995 else f"{timing.seconds * 1000:.3g} ms"
+    memory = f"{timing.peak_mb:,.0f}" if timing.peak_mb >= 1 else "<1"
+    ratio = f"{float(f'{timing.peer_seconds / timing.seconds:.3g}'):g}" if timing.peer_seconds else "–"
+    return timing.size, time, memory, ratio
+
+
+def table(timings: Iterable[Timing]) -> Iterator[str]:
+    """A task's sizes share a row, so that its growth shows."""
+    tasks = defaultdict(list)
+    for timing in timings:
+        print(timing.task, timing.interface, *cells(timing), sep="; ", file=sys.stderr, flush=True)
+        tasks[timing.task, timing.interface].append(timing)
+    yield "| Task | Interface | Sizes | Time | Peak MB | Peer | Peer's time ÷ ours |"
+    yield "|---|---|---|--:|--:|---|--:|"
+    for (task, interface), sized in tasks.items():
+        size, time, memory, ratio = map(" → ".join, zip(*map(cells, sized), strict=True))
+        peers = " → ".join(dict.fromkeys(timing.peer for timing in sized if timing.peer))
+        yield f"| {task} | {interface} | {size} | {time} | {memory} | {peers} | {ratio if peers else ''} |"
 
 
 def main() -> None:
@@ -33,11 +49,8 @@ def main() -> None:
             command = [sys.executable, "-m", "benchmarks.run", area, "--here", f"--seed={options.seed}"]
             subprocess.run(command, env=os.environ | ONE_THREAD, check=True)
             continue
-        print(f"\n### {area.replace('_', '-').capitalize()} (seed {options.seed})\n")
-        print("| Task | Interface | Size | Time | Peak MB | Peer | Peer's time ÷ ours |")
-        print("|---|---|---|--:|--:|---|--:|")
-        for timing in import_module(f"benchmarks.bench_{area}").run(options.seed):
-            print(as_row(timing), flush=True)
+        rows = table(import_module(f"benchmarks.bench_{area}").run(options.seed))
+        print(f"\n### {area.replace('_', '-').capitalize()} (seed {options.seed})\n", *rows, sep="\n", flush=True)
 
 
 if __name__ == "__main__":
