@@ -73,15 +73,50 @@ def test_a_kind_of_lens_is_lens_wear_and_a_plan_is_no_cross_linking():
     assert column("CXL", "planned", "epi-on").frame["cxl"].tolist() == [False, True]
 
 
-def test_dates_that_may_start_with_a_short_year_are_not_guessed():
-    with pytest.raises(KeratoError, match="start with the year"):
-        column("date", "23-01-05", "24-03-19")
-    assert days(column("date", "23-01-05", "24-03-19", date_order="dmy").frame["date"]) == ["2005-01-23", "2019-03-24"]
-    assert days(column("date", "15/01/21", "15/03/24").frame["date"]) == ["2021-01-15", "2024-03-15"]
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ("23-01-05", "24-03-19"),
+        ("23-01-15", "24-01-20"),
+        ("23-01-25", "24-01-26"),
+        ("23/01/15", "24/01/15"),
+        ("24-3-9",),
+    ],
+)
+def test_dates_that_may_start_with_a_short_year_are_not_guessed(cells):
+    with pytest.raises(KeratoError, match=r"row 2, .* start with the year.*--date-order dmy, mdy or ymd"):
+        column("date", *cells)
 
 
-@pytest.mark.parametrize("header", ["date,Kmax OD,Kmax OS", "eye,Date 1,Kmax 1"])
-def test_a_table_with_a_patient_a_row_is_told_so(header):
+@pytest.mark.parametrize(
+    ("header", "cells", "order", "expected"),
+    [
+        ("date", ("23-01-05", "24-03-19"), "dmy", ["2005-01-23", "2019-03-24"]),
+        ("date", ("23-01-05", "24-03-19"), "ymd", ["2023-01-05", "2024-03-19"]),
+        ("date (yy-mm-dd)", ("23-01-05", "24-03-19"), None, ["2023-01-05", "2024-03-19"]),
+        ("date (yyyy-mm-dd)", ("23/01/2005", "02/03/2019"), None, ["2005-01-23", "2019-03-02"]),
+        ("date", ("15/01/21", "15/03/24"), None, ["2021-01-15", "2024-03-15"]),
+        ("date", ("25.03.23", "25.03.24"), None, ["2023-03-25", "2024-03-25"]),
+        ("date", ("02-01-23", "24-03-24"), None, ["2023-01-02", "2024-03-24"]),
+    ],
+)
+def test_what_settles_where_a_short_year_stands(header, cells, order, expected):
+    assert days(column(header, *cells, date_order=order).frame["date"]) == expected
+
+
+def test_a_birth_date_shows_that_the_year_is_last():
+    assert days(read("date,dob\n23-01-15,30-04-98\n").frame["date"]) == ["2015-01-23"]
+
+
+def test_full_width_letters_and_digits_are_the_plain_ones():
+    plain = "patient,Eye,date,Kmax,sex,CXL,quality,Group,CDVA\nP1,OD,2024-01-05,51.5,m,1,OK,A2,6/12\n"
+    wide = "".join(letter if letter in ",\n" else chr(ord(letter) + 0xFEE0) for letter in plain)
+    assert read(wide).frame.equals(read(plain).frame)
+    assert len(read(wide).frame) == 1
+
+
+@pytest.mark.parametrize("header", ["date,Kmax OD", "date,Kmax 1 OD,Kmax 1 OS", "eye,Date 1,Kmax 1"])
+def test_a_table_with_several_visits_a_row_or_one_eye_is_told_so(header):
     with pytest.raises(KeratoError, match="a row of its own"):
         visits(f"patient,{header}\nA,1,2,3\n")
 

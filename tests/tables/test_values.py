@@ -192,6 +192,6 @@ def test_columns_that_are_not_used_refuse_nothing():
 
 
 def test_options_are_checked():
-    for options in ({"date_order": "ymd"}, {"acuity_scale": "etdrs"}, {"eye_codes": ("1", "1")}, {"sex_codes": ("m",)}):
+    for options in ({"date_order": "ydm"}, {"acuity_scale": "etdrs"}, {"eye_codes": ("1", "1")}, {"sex_codes": ("m",)}):
         with pytest.raises(KeratoError):
             TableOptions(**options)

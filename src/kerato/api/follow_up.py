@@ -20,6 +20,7 @@ from kerato.domain.files import refuse_overwrite, write_whole
 from kerato.domain.progress import Progress, no_progress
 from kerato.domain.table import TableAccount, TableOptions
 from kerato.domain.visit import Visit
+from kerato.domain.words import narrow
 from kerato.readers.tables.dates import parse_date
 
 if TYPE_CHECKING:
@@ -90,7 +91,7 @@ def follow_up(
         progress=progress,
     )
     _check_limits_apply(own_limits, gathered.visits)
-    visits = gathered.visits if patient is None else _of_patient(gathered.visits, patient.strip())
+    visits = gathered.visits if patient is None else _of_patient(gathered.visits, narrow(patient).strip())
     found = follow_patients(visits, today=as_of, limits=own_limits, intervals=intervals, model=risk_model)
     patients = with_unread(found, gathered.unread)
     for path in outputs:
@@ -148,7 +149,7 @@ def _risk_model(name: Place) -> "Model":
 
 
 def _of_patient(visits: list[Visit], patient: str) -> list[Visit]:
-    if theirs := [visit for visit in visits if visit.patient == patient]:
+    if theirs := [visit for visit in visits if narrow(visit.patient or "") == patient]:
         return theirs
     close = difflib.get_close_matches(patient, {visit.patient for visit in visits if visit.patient}, n=1)
     hint = f"Did you mean '{close[0]}'?" if close else "Here --patient takes one patient's id."

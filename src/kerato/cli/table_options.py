@@ -2,14 +2,15 @@
 
 import functools
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
 from kerato.cli.app import option
 from kerato.cli.console import say
 from kerato.domain.errors import KeratoError
-from kerato.domain.table import RowProblem, Table, TableAccount, TableOptions
+from kerato.domain.phrases import some
+from kerato.domain.table import Table, TableAccount, TableOptions
 
 _LISTED = 20
 
@@ -19,7 +20,7 @@ def _gather(
         list[str] | None, option("THEIRS=ours", "Say what a column holds; 'other' or 'ignore' if not ours. Repeatable.")
     ] = None,
     mapping: Annotated[Path | None, option("FILE", "Column meanings saved by `kerato columns`.")] = None,
-    date_order: Annotated[str | None, option("dmy|mdy", "Day or month first, where the dates do not show it.")] = None,
+    date_order: Annotated[str | None, option("dmy|mdy|ymd", "What comes first, if the dates do not show it.")] = None,
     acuity_scale: Annotated[str | None, option("decimal|logmar", "For acuity whose header names no scale.")] = None,
     eye_codes: Annotated[str | None, option("RIGHT,LEFT", "The table's codes for the eyes, such as 1,2.")] = None,
     sex_codes: Annotated[str | None, option("MALE,FEMALE", "The table's codes for sex, such as 1,0.")] = None,
@@ -61,23 +62,13 @@ def show_table(table: Table | TableAccount) -> None:
     """Tell on standard error how the columns were understood, and what was left out."""
     account = table.account if isinstance(table, Table) else table
     say(account.summary)
-    as_named = [column.name for column in account.columns if column.header == column.name and not column.conversion]
+    as_named = [each.name for each in account.columns if each.headers == (each.name,) and not each.conversion]
     if as_named:
-        more = f" and {len(as_named) - 2 * _LISTED} more" if len(as_named) > 2 * _LISTED else ""
-        say(f"  Read as named: {', '.join(as_named[: 2 * _LISTED])}{more}")
+        say(f"  Read as named: {some(as_named, 2 * _LISTED)}")
     for column in account.columns:
         if column.name not in as_named:
-            header = f"'{column.header}' -> " if column.header not in ("", column.name) else ""
+            headers = " and ".join(f"'{own}'" for own in dict.fromkeys(column.headers) if own not in ("", column.name))
+            header = f"{headers} -> " if headers else ""
             say(f"  {header}{column.name}{f' ({column.conversion})' if column.conversion else ''}")
-    for line in (*problem_lines(account, _LISTED), *(note.text for note in account.notes)):
+    for line in account.remarks(_LISTED):
         say(f"  {line}")
-
-
-def problem_lines(account: TableAccount, most: int | None = None) -> list[str]:
-    def listed(title: str, problems: Sequence[RowProblem]) -> list[str]:
-        lines = [f"{title}: {problem.text}" for problem in problems[:most]]
-        if len(lines) < len(problems):
-            lines.append(f"{title}: {len(problems) - len(lines):,} more. `kerato columns` lists them all.")
-        return lines
-
-    return listed("Left out", account.problems) + listed("Read as missing", account.blanked)

@@ -50,13 +50,17 @@ _SEXES = vocabulary(
 )
 
 
-def parse_eye(text: str) -> Eye:
+def eye_named(text: str) -> Eye | None:
     """One spelling, or two that agree, as in 'OD (right)'."""
     parts = [text] if compact(text) in _EYES else text.split("(")
     eyes = {_EYES.get(compact(part)) for part in parts}
-    if len(eyes) > 1 or (eye := eyes.pop()) is None:
+    return None if len(eyes) > 1 or (eye := eyes.pop()) is None else Eye(eye)
+
+
+def parse_eye(text: str) -> Eye:
+    if (eye := eye_named(text)) is None:
         raise KeratoError(f"'{text}' does not name one eye. Write OD or OS.")
-    return Eye(eye)
+    return eye
 
 
 def parse_sex(text: str) -> Sex:

@@ -4,20 +4,22 @@ import difflib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from kerato.domain.acuity import SCALES
 from kerato.domain.catalogue import FIELDS, MEASURES
 from kerato.domain.catalogue.headers import recognise
+from kerato.domain.catalogue.sides import split_side
 from kerato.domain.errors import KeratoError, Note, located
+from kerato.domain.eye import Eye
+from kerato.domain.phrases import counted, some
 from kerato.domain.words import compact, words
 
 if TYPE_CHECKING:
     import pandas as pd
 
-DATE_ORDERS = ("dmy", "mdy")
+DATE_ORDERS = ("dmy", "mdy", "ymd")
 DECIMAL_MARKS = ("point", "comma")
-_SIDES = frozenset({"od", "os", "re", "le", "right", "left"})
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,7 @@ class TableOptions:
 
     columns: Mapping[str, str] = field(default_factory=dict)  # their header to our name
     mapping_file: Path | None = None
-    date_order: str | None = None  # dmy or mdy
+    date_order: str | None = None  # dmy, mdy or ymd
     acuity_scale: str | None = None  # decimal or logmar
     sheet: str | None = None
     eye_codes: Sequence[str] | None = None  # right, then left
@@ -52,6 +54,12 @@ class Column:
     name: str  # the catalogue's name, or else the header
     known: bool
     conversion: str = ""
+    by_eye: tuple[str, ...] = ()  # where each eye has a column: the right's header and the left's, or ""
+
+    @property
+    def headers(self) -> tuple[str, ...]:
+        """As they stand in the file."""
+        return self.by_eye or (self.header,)
 
     @property
     def meaning(self) -> str:
@@ -62,11 +70,11 @@ class Column:
 
 @dataclass(frozen=True)
 class RowProblem:
-    row: int  # as a spreadsheet numbers it; joined files are numbered on from each other
+    row: int  # as `Table.frame` is indexed; in a TableAccount, the row's number
     column: str  # empty when the whole row is at fault
     value: str
     reason: str
-    place: str = ""  # the file and its own row number, where several files were joined
+    place: str = ""  # as the file itself numbers the row, where `row` does not
 
     @property
     def text(self) -> str:
@@ -90,18 +98,35 @@ class TableAccount:
     problems: tuple[RowProblem, ...]
     blanked: tuple[RowProblem, ...]
     notes: tuple[Note, ...]
+    two_eyes_a_row: bool = False  # if so, the counts are of eyes
+
+    def row_of(self, key: Any) -> Any:
+        return row_of(key, self.two_eyes_a_row)
 
     @property
     def summary(self) -> str:
-        left_out = self.rows_given - self.rows_used
-        rows = "row" if self.rows_given == 1 else "rows"
-        return f"{self.source}: {self.rows_given:,} {rows}, {self.rows_used:,} usable, {left_out:,} left out."
+        given = counted(self.rows_given, "eye" if self.two_eyes_a_row else "row")
+        return f"{self.source}: {given}, {self.rows_used:,} usable, {self.rows_given - self.rows_used:,} left out."
+
+    def remarks(self, most: int | None = None) -> list[str]:
+        """The first faults of each kind, then the notes."""
+        lines = []
+        for title, problems in (("Left out", self.problems), ("Read as missing", self.blanked)):
+            lines += [f"{title}: {problem.text}" for problem in problems[:most]]
+            if most is not None and len(problems) > most:
+                lines.append(f"{title}: {len(problems) - most:,} more. `kerato columns` lists them all.")
+        return [*lines, *(note.text for note in self.notes)]
 
 
 @dataclass(frozen=True)
 class Table:
+    """Rows go by their number in a spreadsheet. Joined files are numbered on from each other.
+
+    With `two_eyes_a_row`, the right eye of row 5 is 10 and the left is 11: show `row_of` or `place`.
+    """
+
     source: str
-    frame: "pd.DataFrame"  # the usable rows, indexed by their row number in the file
+    frame: "pd.DataFrame"  # the usable rows
     columns: tuple[Column, ...]  # those of `frame`
     rows: tuple[int, ...]  # every data row given, usable or not, in order
     problems: tuple[RowProblem, ...] = ()  # why each row that is not in `frame` was left out
@@ -109,12 +134,21 @@ class Table:
     blanked: tuple[RowProblem, ...] = ()  # bad cells of optional columns, read as missing
     parts: tuple[tuple[int, str], ...] = ()  # for joined files: what is added to each one's row numbers, and its name
     left_out: "pd.DataFrame | None" = None  # what could be read of the other rows
+    two_eyes_a_row: bool = False
 
     @property
     def account(self) -> TableAccount:
-        return TableAccount(
-            self.source, len(self.rows), len(self.frame), self.columns, self.problems, self.blanked, self.notes
+        problems, blanked = (
+            tuple(dict.fromkeys(replace(each, row=self.row_of(each.row)) for each in found))
+            if self.two_eyes_a_row
+            else found
+            for found in (self.problems, self.blanked)
         )
+        counts = len(self.rows), len(self.frame)
+        return TableAccount(self.source, *counts, self.columns, problems, blanked, self.notes, self.two_eyes_a_row)
+
+    def row_of(self, key: Any) -> Any:
+        return row_of(key, self.two_eyes_a_row)
 
     def resolve(self, name: str) -> str:
         """The frame's column for a header as typed or a catalogue name."""
@@ -131,7 +165,8 @@ class Table:
         """The table with further rows left out, for these reasons."""
         import pandas as pd
 
-        added = [replace(problem, place=self.place(problem.row) if self.parts else "") for problem in problems]
+        renumbered = self.parts or self.two_eyes_a_row
+        added = [replace(problem, place=self.place(problem.row) if renumbered else "") for problem in problems]
         if not added:
             return self
         lost = self.frame.index.isin([problem.row for problem in added])
@@ -146,7 +181,14 @@ class Table:
         for offset, name in reversed(self.parts):
             if row > offset:
                 return f"{name}, row {row - offset}"
+        if self.two_eyes_a_row:
+            return f"{self.source}, row {self.row_of(row)} ({Eye.OS if row % 2 else Eye.OD})"
         return f"{self.source}, row {row}"
+
+
+def row_of(key: Any, two_eyes_a_row: bool) -> Any:
+    """The file's own row for an index of `Table.frame`, or for an array of them."""
+    return key // 2 if two_eyes_a_row else key
 
 
 def find_column(columns: Sequence[Column], name: str) -> str | None:
@@ -164,15 +206,14 @@ def find_column(columns: Sequence[Column], name: str) -> str | None:
 
 
 def _side_by_side(headers: Sequence[str], name: str) -> str | None:
-    """A header such as 'Kmax OD' or 'Date 2', of a table that has a patient a row."""
+    """A header such as 'Date 2' or 'Kmax OD', of a table that has several visits a row, or only one of the eyes."""
     for header in headers:
-        parts = words(header)
-        if name == "eye" and _SIDES.intersection(parts):
+        sided = split_side(header)
+        parts = words(sided.stem if sided else header)
+        numbered = len(parts) > 1 and parts[-1].isdigit()
+        match = recognise(" ".join(parts[:-1])) if numbered else sided and recognise(sided.stem)
+        if match and (match.name == name or (sided and name == "eye")):
             return header
-        if len(parts) > 1 and (parts[-1].isdigit() or parts[-1] in _SIDES):
-            match = recognise(" ".join(parts[:-1]))
-            if match and match.name == name:
-                return header
     return None
 
 
@@ -182,10 +223,12 @@ def resolve_column(columns: Sequence[Column], name: str, source: str) -> str:
     headers = [column.header for column in columns if column.header]
     if repeated := _side_by_side(headers, name):
         remedy = f"It has '{repeated}'. Give each eye and each visit a row of its own, or give --column HEADER={name}."
+    elif joined := next((column for column in columns if name in column.by_eye), None):
+        remedy = f"Each eye is read by itself, so give '{joined.header}'."
     elif name in MEASURES or name in FIELDS:
         remedy = f"If it has another header, give --column HEADER={name}."
     elif close := difflib.get_close_matches(name, headers, n=1):
         remedy = f"Did you mean '{close[0]}'?"
     else:
-        remedy = f"Its columns are {', '.join(headers[:30])}{' and more' if len(headers) > 30 else ''}."
+        remedy = f"Its columns are {some(headers, 30)}."
     raise KeratoError(f"{source} has no column '{name}'. {remedy}")

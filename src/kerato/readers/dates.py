@@ -8,7 +8,7 @@ from typing import Any
 
 from kerato.domain.words import compact, vocabulary
 
-DAY_FIRST, MONTH_FIRST = "dmy", "mdy"
+DAY_FIRST, MONTH_FIRST, YEAR_FIRST = "dmy", "mdy", "ymd"
 
 _MONTHS = vocabulary(
     {
@@ -46,6 +46,8 @@ class Readings:
     dmy: datetime.date | None = None
     mdy: datetime.date | None = None
     dotted: bool = False
+    short: tuple[int, int] | None = None  # the first and last numbers of 23-01-05, either of which may be the year
+    ymd: datetime.date | None = None  # of such a date
 
     @property
     def proves(self) -> str | None:
@@ -54,6 +56,9 @@ class Readings:
     @property
     def open(self) -> bool:
         return self.dmy != self.mdy and not self.proves
+
+    def year_first(self) -> "Readings":
+        return _certain(self.ymd) if self.short else self
 
 
 def time_of_day(text: str) -> datetime.time | None:
@@ -90,7 +95,10 @@ def date_readings(text: str) -> Readings:
     first, second, last = numbers
     if len(first) == 4:
         return _certain(_date(first, second, last))
-    return Readings(_date(last, second, first), _date(last, first, second), dotted="." in text)
+    year_last = _date(last, second, first), _date(last, first, second)
+    if len(first) == 2 and len(last) <= 2:
+        return Readings(*year_last, "." in text, (int(first), int(last)), _date(first, second, last))
+    return Readings(*year_last, "." in text)
 
 
 def month_end(text: str) -> datetime.date | None:

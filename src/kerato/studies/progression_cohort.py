@@ -193,7 +193,8 @@ def _baseline_table(pairs: list[_Pair], labels: list[str], given: Table | None) 
     read = {column.name: column for column in given.columns if column.name != OUTCOME} if given else {}
     columns = tuple(read.get(name) or Column(name, name, known=name != OUTCOME) for name in frame)
     source, parts = (given.source, given.parts) if given else ("the clinic's visits", ())
-    return Table(source, frame, columns, tuple(rows), parts=parts), duplicates
+    two_eyes = given is not None and given.two_eyes_a_row
+    return Table(source, frame, columns, tuple(rows), parts=parts, two_eyes_a_row=two_eyes), duplicates
 
 
 def _duplicates(indices: pd.DataFrame) -> dict[str, str]:

@@ -7,7 +7,7 @@ import typer
 
 from kerato.cli.app import Force, Json, app
 from kerato.cli.console import print_json, say
-from kerato.cli.table_options import problem_lines, with_table_options
+from kerato.cli.table_options import with_table_options
 from kerato.domain.table import TableAccount, TableOptions
 
 
@@ -37,8 +37,8 @@ def columns(
 
 def _lines(account: TableAccount) -> list[str]:
     rows = [("Header", "Read as", "Meaning")]
-    rows += [(column.header, column.name, column.meaning) for column in account.columns]
+    rows += [(" + ".join(filter(None, each.headers)), each.name, each.meaning) for each in account.columns]
     header_width, name_width = (min(max(len(row[side]) for row in rows), 32) for side in (0, 1))
     lines = [f"{header:{header_width}}  {name:{name_width}}  {meaning}" for header, name, meaning in rows]
-    remarks = [*problem_lines(account), *(note.text for note in account.notes)]
+    remarks = account.remarks()
     return [account.summary, "", *lines, *([""] if remarks else []), *remarks]

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, lru_cache
 
 from kerato.domain.acuity import DECIMAL, LOGMAR
 from kerato.domain.catalogue import FIELDS, MEASURES
@@ -12,6 +12,7 @@ from kerato.domain.words import compact, vocabulary, words
 
 ACUITIES = ("cdva_decimal", "udva_decimal", "lens_acuity_decimal")
 SNELLEN = "snellen"
+LONGEST_HEADER = 200
 
 _SCALE_WORDS = {"decimal": DECIMAL, "dec": DECIMAL, "dezimal": DECIMAL, "logmar": LOGMAR, "snellen": SNELLEN}
 # A reminder of how to fill a column in: (OD/OS), (dd/mm/yyyy), [1=male, 2=female].
@@ -26,8 +27,11 @@ class Match:
     weak: bool = False  # any other column that claims the name comes first
 
 
+@lru_cache(maxsize=4096)
 def recognise(header: str) -> Match | None:
     """Only whole headers match, so 'Kmax at 1 year' and 'last_kmax' are not Kmax."""
+    if len(header) > LONGEST_HEADER:
+        return None
     parts = words(re.sub(r"log\W*mar", "logmar", header, flags=re.IGNORECASE))
     if match := _recognise(parts):
         return match

@@ -52,8 +52,12 @@ class Distinct:
         self._codes = renumbered[codes]
 
     @property
+    def filled(self) -> np.ndarray:
+        return self._codes >= 0
+
+    @property
     def counts(self) -> list[int]:
-        return np.bincount(self._codes[self._codes >= 0], minlength=len(self.texts)).tolist()
+        return np.bincount(self._codes[self.filled], minlength=len(self.texts)).tolist()
 
     def parse(self, parser: Callable[[Any], Any], dtype: str, inputs: Sequence[Any] | None = None) -> Parsed:
         """Apply the parser to each text, or to the input that stands for it. A refusal faults the rows."""

@@ -12,7 +12,7 @@ from kerato.domain.errors import KeratoError, Note, located
 from kerato.domain.eye import Eye, Sex
 from kerato.domain.table import Table, TableOptions
 from kerato.domain.visit import Clinical, Visit
-from kerato.domain.words import compact
+from kerato.domain.words import compact, narrow
 from kerato.readers.tables import Source, open_table
 from kerato.readers.tables.records import (
     CLINICAL_COLUMNS,
@@ -88,7 +88,7 @@ class ClinicalTable:
     ) -> ClinicalRecord | None:
         """All that the table says of one scan. It may contradict neither the scan nor itself."""
         named = self._named(list(map(_path, files)))
-        scan: dict[str, Any] = {"patient": patient, "eye": eye, "date": date}
+        scan: dict[str, Any] = {"patient": patient and narrow(patient), "eye": eye, "date": date}
         for row in named:
             for key, known in scan.items():
                 stated = getattr(row.record, key)
@@ -121,7 +121,8 @@ class ClinicalTable:
 
     def unmatched(self) -> list[Note]:
         """Call after the lookups."""
-        rows = [str(row.number) for row in self._rows if row.number not in self._used]
+        matched = set(map(self._table.row_of, self._used))
+        rows = [str(row) for row in sorted({self._table.row_of(row.number) for row in self._rows} - matched)]
         listed = ", ".join(rows[:20]) + (f" and {len(rows) - 20:,} more" if len(rows) > 20 else "")
         text = f"{self._table.source}: no scan matches row{'s' * (len(rows) > 1)} {listed}. Check the names and dates."
         return [Note("clinical_rows_unmatched", text)] if rows else []
@@ -141,7 +142,8 @@ class ClinicalTable:
             for row, facts in zip(rows, parts, strict=True):
                 for name, value in facts:
                     if (earlier := first.setdefault(name, (value, row.number)))[0] != value:
-                        problem = f"rows {earlier[1]} and {row.number} fit the same scan, but differ in {name}"
+                        one, other = map(self._table.row_of, (earlier[1], row.number))
+                        problem = f"rows {one} and {other} fit the same scan, but differ in {name}"
                         remedy = "Correct one, or tell them apart by eye and date."
                         raise KeratoError(located(problem, file=self._table.source, remedy=remedy))
             return {name: value for name, (value, _) in first.items()}
@@ -189,7 +191,7 @@ def _eyeless(rows: Sequence[_Row]) -> Iterator[Note]:
 
 def _path(file: str | PathLike[str] | None) -> tuple[str, ...]:
     """The three files of a Pentacam exam, with or without their endings, are one name."""
-    parts = re.split(r"[\\/]", _FILE_ENDING.sub("", str(file or "").casefold(), count=1))
+    parts = re.split(r"[\\/]", _FILE_ENDING.sub("", narrow(str(file or "")).casefold(), count=1))
     return tuple(part for part in parts if part not in ("", ".", ".."))
 
 

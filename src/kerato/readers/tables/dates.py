@@ -2,15 +2,19 @@
 
 import datetime
 import re
+from functools import cached_property
 
 import pandas as pd
 
+from kerato.domain.dates import YEAR_DAYS
 from kerato.domain.errors import KeratoError
+from kerato.domain.words import narrow
 from kerato.readers.dates import (
     DAY_FIRST,
     EXCEL_DAY_NUMBER,
     MONTH_FIRST,
     UNSET_DATES,
+    YEAR_FIRST,
     Readings,
     date_readings,
     month_end,
@@ -25,36 +29,54 @@ _ORDER_WORDS = {DAY_FIRST: "day first", MONTH_FIRST: "month first"}
 _NO_DATE = MISSING_MARKS | {"no", "never", "0", "0000-00-00", "00/00/0000", "00.00.0000", "00/01/1900", "1/0/1900"}
 _TREATMENT_DATES = ("cxl_date", "surgery_date")
 _FIRST_TOMOGRAPHY_YEAR = 1970
-_SHORT = re.compile(r"[0-9]{2}[-/][0-9]{2}[-/][0-9]{2}")
-_DECADE = 10
+_HINTS = {
+    DAY_FIRST: re.compile(r"(dd|tt|jj)\W?mm\W?(yy|jj|aa)", re.IGNORECASE),
+    MONTH_FIRST: re.compile(r"mm\W?dd\W?yy", re.IGNORECASE),
+    YEAR_FIRST: re.compile(r"(yy|jj|aa)\W?mm\W?(dd|tt|jj)", re.IGNORECASE),
+}
+_DECADE, _HALF_MONTH = 10, 15
 _FEWEST_SWAPPED = 4
 
 
 class DateColumn:
-    def __init__(self, cells: pd.Series, header: str, name: str) -> None:
-        self._name = name
+    def __init__(self, cells: pd.Series, header: str, name: str, option: str | None) -> None:
+        self._name, self._option = name, option
+        self._earliest_year = 1900 if name == "birth_date" else _FIRST_TOMOGRAPHY_YEAR
         self._distinct = Distinct(cells, _NO_DATE)
         self._readings = [date_readings(text) for text in self._distinct.texts]
+        self._stated = next((order for order, hint in _HINTS.items() if hint.search(header)), None)
+        self._year_first = (option or self._stated) == YEAR_FIRST and any(each.short for each in self._readings)
+        if self._year_first:
+            self._readings = [reading.year_first() for reading in self._readings]
         self._examples = {
             reading.proves: text
             for reading, text in zip(self._readings, self._distinct.texts, strict=True)
             if reading.proves
         }
-        hint = re.search(r"(dd|tt|jj)\W?mm\W?(yy|jj|aa)|(mm)\W?dd\W?yy", header, re.IGNORECASE)
-        self._stated = None if hint is None else MONTH_FIRST if hint[3] else DAY_FIRST
 
     @property
     def proven_orders(self) -> set[str]:
         return set(self._examples)
 
-    def parse(self, option: str | None, elsewhere: set[str]) -> Parsed:
-        """`elsewhere` holds the orders that the file's other dates prove."""
-        order, evidence = self._order(option, elsewhere)
+    @cached_property
+    def shows_year_last(self) -> bool:
+        """By a year in four digits, by dates that make sense only so, or by first numbers that vary as days do."""
+        if any(not reading.short and reading.dmy != reading.mdy for reading in self._readings):
+            return True
+        short = [reading for reading in self._readings if reading.short]
+        year_last = sum(self._plausible(each.dmy) or self._plausible(each.mdy) for each in short)
+        if year_last > sum(self._plausible(each.ymd) for each in short):
+            return True
+        first, last = self._spreads()
+        return self._name != "birth_date" and first > _HALF_MONTH and last < _DECADE
+
+    def parse(self, elsewhere: set[str], year_last: bool) -> Parsed:
+        """`elsewhere` holds the orders that the file's dates prove, and `year_last` is whether any column shows it."""
+        if not (self._option or self._stated):
+            self._refuse_year_first(year_last)
+        order, evidence = self._order(elsewhere)
         self._refuse_swapped_by_excel()
-        if not (option or self._stated):
-            self._refuse_year_first()
-        earliest_year = 1900 if self._name == "birth_date" else _FIRST_TOMOGRAPHY_YEAR
-        remarks = {_ORDER_WORDS[order] + evidence} if order else set()
+        remarks = {_ORDER_WORDS[order] + evidence} if order else {"year first"} if self._year_first else set()
 
         def date(item: tuple[str, Readings]) -> datetime.date | None:
             text, reading = item
@@ -72,7 +94,7 @@ class DateColumn:
                 raise KeratoError(f"this date is not {_ORDER_WORDS[order or DAY_FIRST]}, as the column is")
             if found in UNSET_DATES:
                 return None
-            if found is None or not earliest_year <= found.year <= 2100:
+            if found is None or not self._earliest_year <= found.year <= 2100:
                 raise KeratoError("this is not a possible date. Write it as 2025-04-30")
             return found
 
@@ -89,13 +111,13 @@ class DateColumn:
             lambda text: (found := time_within(text)) and _since_midnight(found), "timedelta64[s]"
         )
 
-    def _order(self, option: str | None, elsewhere: set[str]) -> tuple[str | None, str]:
+    def _order(self, elsewhere: set[str]) -> tuple[str | None, str]:
         open_ones = [index for index, reading in enumerate(self._readings) if reading.open]
         if not open_ones and not self._examples:
             return None, ""
-        if given := option or self._stated:
+        if given := next((order for order in (self._option, self._stated) if order in _ORDER_WORDS), None):
             if self._examples and given not in self._examples:
-                source = f"--date-order {given}" if option else "the header"
+                source = f"--date-order {given}" if given == self._option else "the header"
                 problem = f"{source} says {_ORDER_WORDS[given]}, but this date is not, and none is"
                 raise Doubt(problem, "Give the right --date-order.", next(iter(self._examples.values())))
             return given, ""
@@ -117,17 +139,33 @@ class DateColumn:
             self._distinct.texts[open_ones[0]],
         )
 
-    def _refuse_year_first(self) -> None:
-        """In 23-01-05 and 24-03-28, the first number varies as years do and the last as days do."""
-        short = list(filter(_SHORT.fullmatch, self._distinct.texts))
-        year_first = [date_readings(f"20{text}").dmy for text in short]
-        dates = [date for date in year_first if date and date <= datetime.date.today()]
-        if not dates or len(dates) < len(short):
+    def _plausible(self, date: datetime.date | None) -> bool:
+        """A treatment or a visit may be planned, but not for years ahead."""
+        return date is not None and self._earliest_year <= date.year and (date - date.today()).days < YEAR_DAYS
+
+    def _spreads(self) -> list[int]:
+        ends = [reading.short for reading in self._readings if reading.short]
+        return [max(numbers) - min(numbers) for numbers in zip(*ends or [(0, 0)], strict=True)]
+
+    def _refuse_year_first(self, year_last: bool) -> None:
+        """23-01-05 is a day in 2005 or in 2023."""
+        doubtful = [
+            (text, reading)
+            for text, reading in zip(self._distinct.texts, self._readings, strict=True)
+            if self._plausible(reading.ymd) and reading.ymd != reading.dmy
+        ]
+        if not doubtful or self.shows_year_last:
             return
-        years, days = [date.year for date in dates], [date.day for date in dates]
-        if max(years) - min(years) < _DECADE < max(days) - min(days):
-            remedy = "Write the years with four digits. If the year is last, give --date-order dmy or mdy."
-            raise Doubt("the dates could start with the year", remedy, short[0])
+        first, last = self._spreads()
+        varies_as_years = first < _DECADE and last > _HALF_MONTH and self._name != "birth_date"
+        # After dots the year is last by custom. After slashes it mostly is, unless that makes the dates older.
+        latest_first = max(reading.ymd for _, reading in doubtful if reading.ymd)
+        latest_last = max(reading.dmy or reading.mdy or datetime.date.min for _, reading in doubtful)
+        slashed = all("/" in text for text, _ in doubtful) and latest_last > latest_first
+        dotted = all(reading.dotted and reading.dmy for _, reading in doubtful)
+        if varies_as_years or not (year_last or slashed or dotted):
+            remedy = "Give --date-order dmy, mdy or ymd, or write the years in four digits."
+            raise Doubt("the dates could start with the year or end with it", remedy, doubtful[0][0])
 
     def _refuse_swapped_by_excel(self) -> None:
         """Excel set to the other order swaps the dates that it can, and leaves the rest as text."""
@@ -145,9 +183,12 @@ class DateColumn:
 
 def parse_date(text: str, order: str | None = None) -> datetime.date:
     """One typed date."""
-    reading = date_readings(text.strip())
-    if reading.open and order is None and not reading.dotted:
-        raise KeratoError(f"'{text}' could be day first or month first. Write the date as 2025-04-30.")
+    reading = date_readings(narrow(text).strip())
+    if order == YEAR_FIRST:
+        reading, order = reading.year_first(), None
+    if order is None and not reading.dotted and (reading.open or reading.ymd not in (None, reading.dmy)):
+        choice = "day first or month first" if reading.open else "day first or year first"
+        raise KeratoError(f"'{text}' could be {choice}. Write the date as 2025-04-30.")
     found = {DAY_FIRST: reading.dmy, MONTH_FIRST: reading.mdy, None: reading.dmy or reading.mdy}[order]
     if found is None:
         raise KeratoError(f"'{text}' is not a date. Write it as 2025-04-30.")
@@ -167,7 +208,7 @@ def parse_times(cells: pd.Series) -> Parsed:
 
 def looks_like_date(text: str) -> bool:
     reading = date_readings(text)
-    return bool(reading.dmy or reading.mdy)
+    return bool(reading.dmy or reading.mdy or reading.ymd)
 
 
 def has_time(text: str) -> bool:

@@ -3,18 +3,20 @@
 import datetime
 import re
 import unicodedata
-from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import takewhile
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise, takewhile
 from typing import Any
 
 import pandas as pd
 
 from kerato.domain.catalogue.headers import recognise
+from kerato.domain.catalogue.sides import split_side
 from kerato.domain.catalogue.units import UNIT_WORDS
 from kerato.domain.errors import KeratoError, Note, located
-from kerato.domain.table import RowProblem
-from kerato.domain.words import compact
+from kerato.domain.table import RowProblem, row_of
+from kerato.domain.words import compact, narrow
+from kerato.readers.tables.two_row_header import joined_header
 
 MOST_BYTES = 1_000_000_000
 MOST_ROWS = 5_000_000
@@ -25,7 +27,7 @@ FOOTER_ROWS = 10
 
 _LETTER = re.compile(r"[^\W\d_]")
 _NUMERIC = re.compile(r"[-+−]?[\d.,/: -]*\d[\d.,/: -]*([eE][-+]?\d+)?")
-_LONGEST_HEADER, _LONGEST_NUMBER = 200, 40
+_LONGEST_NUMBER = 40
 _INVISIBLE = " \u200b\u200e\u200f\ufeff"
 _TOTALS = ("total", "totals", "grandtotal", "sum", "mean", "average", "median", "summe", "gesamt", "mittelwert")
 _BELOW_TOTALS = ("sd", "std", "stdev", "stddev", "standarddeviation", "min", "max", "minimum", "maximum", "n", "count")
@@ -41,6 +43,13 @@ class Grid:
     faults: tuple[RowProblem, ...] = ()  # rows whose cells cannot be matched to the columns
     notes: tuple[Note, ...] = ()
     decimal_mark: str | None = None  # where the file shows it
+    # With two eyes a row: the file's own headers for the right eye and the left, where a column joins two.
+    by_eye: Mapping[int, tuple[str, ...]] = field(default_factory=dict)
+
+    def place(self, position: int, key: int) -> tuple[int, str]:
+        """The file's own row and header for a cell."""
+        header = self.by_eye[position][key % 2] if position in self.by_eye else self.headers[position]
+        return row_of(key, bool(self.by_eye)), header
 
     def first_cells(self, position: int) -> list[str]:
         return [row[position] for row in self.sample if row[position]]
@@ -61,7 +70,7 @@ class Head:
 def cell_text(cell: Any) -> str:
     """A cell as its author would type it: a workbook's 7.0 is 7."""
     if isinstance(cell, str):
-        return cell.strip() if cell.isascii() else unicodedata.normalize("NFC", cell).strip(_INVISIBLE).strip()
+        return (cell if cell.isascii() else narrow(unicodedata.normalize("NFC", cell)).strip(_INVISIBLE)).strip()
     if pd.isna(cell) is True:
         return ""
     if isinstance(cell, float):
@@ -74,6 +83,10 @@ def cell_text(cell: Any) -> str:
 def find_head(first_rows: Sequence[Sequence[Any]]) -> Head | None:
     """The header is the row that names the most known columns, or else the first full row of words."""
     rows = [[cell_text(cell) for cell in row] for row in first_rows]
+    for index, pair in enumerate(pairwise(rows)):
+        if joined := joined_header(*pair):
+            rows[index : index + 2] = [], joined
+            break
     filled = [[cell for cell in row if cell] for row in rows]
     widest = max(map(len, filled), default=0)
     known: dict[int, int] = {}
@@ -100,8 +113,9 @@ def find_head(first_rows: Sequence[Sequence[Any]]) -> Head | None:
 
 
 def count_known(headers: Sequence[str]) -> int:
-    names = (header for header in headers if len(header) < _LONGEST_HEADER and _LETTER.search(header))
-    return len({match.name for match in map(recognise, names) if match})
+    names = (header for header in headers if _LETTER.search(header))
+    stems = (sided.stem if (sided := split_side(header)) else header for header in names)
+    return len({match.name for match in map(recognise, stems) if match})
 
 
 def _are_units(cells: Sequence[str], headers: Sequence[str]) -> bool:

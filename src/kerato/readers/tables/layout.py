@@ -7,7 +7,9 @@ from enum import IntEnum
 
 from kerato.domain.catalogue import FIELDS, MEASURES
 from kerato.domain.catalogue.headers import ACUITIES, Match, recognise, stated_unit
+from kerato.domain.catalogue.sides import BOTH, paired, split_side
 from kerato.domain.errors import KeratoError, Note
+from kerato.domain.eye import Eye
 from kerato.domain.words import compact
 from kerato.readers.tables.dates import looks_like_date
 from kerato.readers.tables.grid import Grid
@@ -31,6 +33,9 @@ class Rank(IntEnum):
     WEAK = 5
 
 
+Targets = Mapping[int, tuple[str, Rank]]  # what the user says that a column holds, by position
+
+
 @dataclass(frozen=True)
 class Claim:
     position: int
@@ -49,7 +54,7 @@ class Layout:
     notes: tuple[Note, ...]
     ignored: Sequence[int]
 
-    def mapping(self, headers: Sequence[str]) -> dict[str, str]:
+    def mapping(self, grid: Grid) -> dict[str, str]:
         """Overrides that give this layout again. Rivals are left out, so that they must still agree."""
         targets = dict.fromkeys(self.ignored, IGNORE)
         for claim in self.claims.values():
@@ -57,11 +62,15 @@ class Layout:
                 continue
             own_name = claim.name in (claim.header, _numbered(claim.header, claim.position))
             targets[claim.position] = _target(claim) if claim.known else OTHER if own_name else claim.name
-        return {
-            header if header and headers.count(header) == 1 else _numbered(header, position): targets[position]
-            for position, header in enumerate(headers)
-            if position in targets
-        }
+        saved = {}
+        for position, target in sorted(targets.items()):
+            header = grid.headers[position]
+            if own := grid.by_eye.get(position):
+                sides = (BOTH, BOTH) if own[0] == own[1] else Eye
+                saved |= {theirs: f"{target} {side}" for theirs, side in zip(own, sides, strict=True) if theirs}
+            elif not (grid.by_eye and target == "eye"):
+                saved[header if header and grid.headers.count(header) == 1 else _numbered(header, position)] = target
+        return saved
 
 
 def _target(claim: Claim) -> str:
@@ -74,13 +83,16 @@ def is_pentacam_summary(headers: Sequence[str]) -> bool:
     return set(map(compact, headers)) >= _PENTACAM_HEADERS
 
 
-def lay_out(grid: Grid, given: Mapping[str, str], saved: Mapping[str, str]) -> Layout:
-    targets = {
+def targets_of(headers: Sequence[str], given: Mapping[str, str], saved: Mapping[str, str]) -> Targets:
+    return {
         position: (ours, rank)
         for overrides, rank in ((saved, Rank.MAPPING_FILE), (given, Rank.OPTION))
         for theirs, ours in overrides.items()
-        for position in positions_of(grid.headers, theirs)
+        for position in positions_of(headers, theirs)
     }
+
+
+def lay_out(grid: Grid, targets: Targets) -> Layout:
     pentacam = is_pentacam_summary(grid.headers)
     ignored = [position for position, (ours, _) in targets.items() if ours.casefold() == IGNORE]
     wishes = []
@@ -111,12 +123,15 @@ def lay_out(grid: Grid, given: Mapping[str, str], saved: Mapping[str, str]) -> L
 
 
 def positions_of(headers: Sequence[str], theirs: str) -> list[int]:
-    """The columns that an override names: by header, or as 'Kmax #7' where two share one."""
+    """The columns that an override names: by header, as 'Kmax #7' where two share one, or as 'Kmax' for each eye's."""
     numbered = (_numbered(header, position) for position, header in enumerate(headers))
     for spellings, wanted in ((headers, theirs), (numbered, theirs), (map(compact, headers), compact(theirs))):
         if wanted and (found := [position for position, text in enumerate(spellings) if text == wanted]):
             return found
-    return []
+    sides = {position: sided for position, header in enumerate(headers) if (sided := split_side(header))}
+    twins = paired(sides)
+    named = {position for position, sided in sides.items() if twins and compact(sided.stem) == compact(theirs)}
+    return sorted(named | {twins[position] for position in named if position in twins})
 
 
 def _numbered(header: str, position: int) -> str:

@@ -13,7 +13,6 @@ from kerato.domain.words import compact
 from kerato.readers.tables.cells import Distinct, Doubt, Parsed
 
 _SIGNS = str.maketrans({"−": "-", "–": "-", "\xa0": " ", "\u202f": " ", "\u2009": " ", "’": "'"})
-_SIGNS |= {code: chr(code - 0xFEE0) for code in range(0xFF01, 0xFF5F)}  # full-width digits
 _ACCOUNTING = re.compile(r"\(([0-9.,]+)\)|([0-9.,]+)-")  # Excel's formats for a negative number
 _PLAIN = re.compile(r"[-+]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][-+]?[0-9]+)?")
 _TWO_WAYS = re.compile(r"[-+]?[1-9][0-9]{0,2}([.,])[0-9]{3}")  # 1,234

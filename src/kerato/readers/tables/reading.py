@@ -4,18 +4,20 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from kerato.domain.catalogue import FIELDS, MEASURES, Kind
 from kerato.domain.catalogue.headers import ACUITIES
+from kerato.domain.catalogue.sides import BOTH, OF_BOTH_EYES
 from kerato.domain.errors import KeratoError, located
 from kerato.domain.table import RowProblem, TableOptions
 from kerato.domain.words import words
 from kerato.readers.tables import labels
 from kerato.readers.tables.acuities import parse_acuities, scale_of_pair
-from kerato.readers.tables.cells import Doubt, Parsed
+from kerato.readers.tables.cells import Distinct, Doubt, Parsed
 from kerato.readers.tables.dates import DateColumn, parse_times
 from kerato.readers.tables.grid import Grid, cell_text
 from kerato.readers.tables.layout import Claim, Layout
@@ -75,7 +77,7 @@ class Reading:
 
     def problem(self, name: str, row: int, reason: str) -> RowProblem:
         claim = self._layout.claims[name]
-        return RowProblem(row, claim.header, cell_text(self.cells.at[row, claim.position]), reason)
+        return RowProblem(row, self._place(claim, row)[1], cell_text(self.cells.at[row, claim.position]), reason)
 
     @cached_property
     def proven_orders(self) -> set[str]:
@@ -84,7 +86,11 @@ class Reading:
     @cached_property
     def _dates(self) -> dict[int, DateColumn]:
         claims = [claim for name in DATES for claim in self._claims(name)]
-        return {claim.position: DateColumn(self.cells[claim.position], claim.header, claim.name) for claim in claims}
+        order = self._options.date_order
+        return {each.position: DateColumn(self.cells[each.position], each.header, each.name, order) for each in claims}
+
+    def _place(self, claim: Claim, key: int) -> tuple[int, str]:
+        return self._grid.place(claim.position, key)
 
     def _claims(self, name: str) -> list[Claim]:
         return [self._layout.claims[name], *self._layout.rivals.get(name, ())] if name in self._layout.claims else []
@@ -98,17 +104,25 @@ class Reading:
     def _parse(self, claim: Claim) -> Read:
         cells = self.cells[claim.position]
         try:
+            self._refuse_eyeless(claim, cells)
             parsed = self._parse_cells(claim, cells)
         except Doubt as doubt:
-            row = next((row for row, cell in cells.items() if cell_text(cell) == doubt.example), None)
-            place = {"file": self._grid.source, "row": row, "column": claim.header, "value": doubt.example}
-            raise KeratoError(located(doubt.problem, remedy=doubt.remedy, **place)) from None  # type: ignore[arg-type]
+            key = next((key for key, cell in cells.items() if cell_text(cell) == doubt.example), None)
+            row, header = (None, claim.header) if key is None else self._place(claim, key)
+            place: dict[str, Any] = {"file": self._grid.source, "row": row, "column": header, "value": doubt.example}
+            raise KeratoError(located(doubt.problem, remedy=doubt.remedy, **place)) from None
         faulty = cells.loc[list(parsed.faults)].tolist() if parsed.faults else []
         problems = [
-            RowProblem(row, claim.header, cell_text(cell)[:200], reason)
+            RowProblem(row, self._place(claim, row)[1], cell_text(cell)[:200], reason)
             for (row, reason), cell in zip(parsed.faults.items(), faulty, strict=True)
         ]
         return Read(parsed.values, problems, [*filter(None, [claim.remark]), *parsed.remarks], claim.header)
+
+    def _refuse_eyeless(self, claim: Claim, cells: pd.Series) -> None:
+        shared = self._grid.by_eye and claim.position not in self._grid.by_eye
+        if shared and claim.known and claim.name not in OF_BOTH_EYES and (texts := Distinct(cells).texts):
+            remedy = f'Give it a column for each eye, or give --column "{claim.header}={claim.name} {BOTH}" for both.'
+            raise Doubt("each row holds two eyes, and this column does not say which it is about", remedy, texts[0])
 
     def _parse_cells(self, claim: Claim, cells: pd.Series) -> Parsed:
         name, options, mark = claim.name, self._options, self._grid.decimal_mark
@@ -125,7 +139,8 @@ class Reading:
         match FIELDS[name].kind:
             case Kind.DATE:
                 elsewhere = self.proven_orders or set(self._orders_elsewhere)
-                return self._dates[claim.position].parse(options.date_order, elsewhere)
+                year_last = bool(self._orders_elsewhere) or any(each.shows_year_last for each in self._dates.values())
+                return self._dates[claim.position].parse(elsewhere, year_last)
             case Kind.TIME:
                 return parse_times(cells)
             case Kind.EYE:
@@ -184,6 +199,7 @@ class Reading:
         choice = f"{headers[0]}={name}" if claims[0].known else f"{headers[-1]}=ignore"
         problem = f"columns {listed} each read as {name}, and they differ"
         remedy = f'Choose one, as in --column "{choice}".'
+        row = row and self._place(claims[0], row)[0]
         return KeratoError(located(problem, file=self._grid.source, row=row, remedy=remedy))
 
 

@@ -75,7 +75,7 @@ def with_undated_treatments(frame: pd.DataFrame, table: Table) -> pd.DataFrame:
     for column in table.columns:
         if column.name in _UNDATED:
             name, done = _UNDATED[column.name]
-            rows = [problem.row for problem in (*table.problems, *table.blanked) if problem.column == column.header]
+            rows = [problem.row for problem in (*table.problems, *table.blanked) if problem.column in column.headers]
             stated = frame.get(name, pd.Series(None, frame.index, dtype=object))
             frame = frame.assign(**{name: stated.mask(stated.isna() & frame.index.isin(rows), done)})
     return frame

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
@@ -11,12 +11,13 @@ from kerato.domain.catalogue import MEASURES
 from kerato.domain.dates import YEAR_DAYS
 from kerato.domain.device import PENTACAM
 from kerato.domain.errors import KeratoError, Note
-from kerato.domain.table import Column, RowProblem, Table, TableOptions, find_column, resolve_column
+from kerato.domain.table import Column, RowProblem, Table, TableOptions, find_column, resolve_column, row_of
 from kerato.readers.tables.dates import has_time
 from kerato.readers.tables.grid import Grid
 from kerato.readers.tables.labels import changed_by_excel
-from kerato.readers.tables.layout import is_pentacam_summary, lay_out
+from kerato.readers.tables.layout import is_pentacam_summary, lay_out, targets_of
 from kerato.readers.tables.reading import DATES, Read, Reading
+from kerato.readers.tables.two_eyes import unfold
 
 # The two may come from different instruments, which differ by about this much.
 THINNEST_ABOVE_CENTRAL_UM = 20
@@ -87,8 +88,9 @@ class OpenTable(ABC):
 
 class Sheet(OpenTable):
     def __init__(self, grid: Grid, options: TableOptions, saved: Mapping[str, str]) -> None:
+        grid, targets = unfold(grid, targets_of(grid.headers, options.columns, saved))
         self.source, self.grid, self._options = grid.source, grid, options
-        self._layout = lay_out(grid, options.columns, saved)
+        self._layout = lay_out(grid, targets)
         claims = self._layout.claims
         self._derived = {}
         if "date" in claims and "birth_date" in claims:
@@ -99,7 +101,10 @@ class Sheet(OpenTable):
             self._derived["device"] = "a Pentacam summary file"
         self._derived = {name: origin for name, origin in self._derived.items() if name not in claims}
         self.columns = (
-            *(Column(claim.header, claim.name, claim.known, claim.remark) for claim in claims.values()),
+            *(
+                Column(claim.header, claim.name, claim.known, claim.remark, grid.by_eye.get(claim.position, ()))
+                for claim in claims.values()
+            ),
             *(Column("", name, True, origin) for name, origin in self._derived.items()),
         )
 
@@ -107,14 +112,14 @@ class Sheet(OpenTable):
         return Reading(self.grid, self._layout, self._options, DATES).proven_orders
 
     def mapping(self) -> dict[str, str]:
-        return self._layout.mapping(self.grid.headers)
+        return self._layout.mapping(self.grid)
 
     def read_request(self, request: Request, orders_elsewhere: Collection[str] = ()) -> Table:
         required, text = request.required, request.text
         wanted = [column for column in self.columns if column.name in request.wanted]
         names = [column.name for column in wanted]
         reading = Reading(self.grid, self._layout, self._options, names, text, orders_elsewhere)
-        notes = [*self.grid.notes, *self._layout.notes]
+        notes = [*self.grid.notes, *self._layout.notes, *_two_eyes_note(wanted, self.grid)]
         problems = list(self.grid.faults)
         blanked: list[RowProblem] = []
         misfits = {fault.row for fault in self.grid.faults}
@@ -131,7 +136,7 @@ class Sheet(OpenTable):
                 continue
             values[column.name] = read.values
             remarks = self._derived.get(column.name) or "; ".join(read.remarks)
-            columns.append(Column(read.header, column.name, column.known, remarks))
+            columns.append(replace(column, conversion=remarks))
             (problems if column.name in required else blanked).extend(
                 problem for problem in read.problems if problem.row not in misfits
             )
@@ -150,11 +155,17 @@ class Sheet(OpenTable):
             frame[~bad] if lost else frame,
             tuple(columns),
             tuple(frame.index.tolist()),
-            _in_order(problems),
+            self._in_order(problems),
             tuple(dict.fromkeys(notes)),
-            _in_order([problem for problem in blanked if problem.row not in lost]),
+            self._in_order([problem for problem in blanked if problem.row not in lost]),
             left_out=frame[bad],
+            two_eyes_a_row=bool(self.grid.by_eye),
         )
+
+    def _in_order(self, problems: Sequence[RowProblem]) -> tuple[RowProblem, ...]:
+        if self.grid.by_eye:
+            problems = [replace(problem, place=f"row {row_of(problem.row, True)}") for problem in problems]
+        return tuple(sorted(dict.fromkeys(problems), key=lambda problem: problem.row))
 
     def _derive(self, name: str, reading: Reading) -> Read:
         if name == "time":
@@ -190,6 +201,13 @@ def _contradictions(
         )
 
 
+def _two_eyes_note(columns: Sequence[Column], grid: Grid) -> Iterator[Note]:
+    if grid.by_eye:
+        text = "Each row is read as a right eye and a left. An eye whose own cells are all empty is passed over."
+        shared = [f"'{each.header}'" for each in columns if not each.by_eye and not each.known]
+        yield Note("two_eyes_a_row", f"{text} Both eyes share {', '.join(shared[:10])}." if shared else text)
+
+
 def _id_warnings(patients: pd.Series) -> list[Note]:
     ids = patients.dropna().unique().tolist()
     notes = []
@@ -204,7 +222,3 @@ def _id_warnings(patients: pd.Series) -> list[Note]:
             Note("ids_differ_in_case", f"The ids {pair} differ only in letter case, and count as two patients.")
         )
     return notes
-
-
-def _in_order(problems: Sequence[RowProblem]) -> tuple[RowProblem, ...]:
-    return tuple(sorted(dict.fromkeys(problems), key=lambda problem: problem.row))

@@ -70,7 +70,8 @@ def frame_grid(frame: pd.DataFrame, decimal_mark: str | None) -> Grid:
     """Rows are numbered from 2, as they would be under a header in a spreadsheet."""
     if any(name is not None for name in frame.index.names):
         frame = frame.reset_index(allow_duplicates=True)
-    headers = tuple(map(cell_text, frame.columns))
+    levels = (label if isinstance(label, tuple) else (label,) for label in frame.columns)
+    headers = tuple(" ".join(map(cell_text, label)).strip() for label in levels)
     cells = frame.set_axis(range(len(headers)), axis="columns").set_axis(range(2, len(frame) + 2))
     grid = _typed_grid(cells, headers, "the table")
     return replace(grid, decimal_mark=decimal_mark or shown_decimal_mark(grid.sample))
