@@ -1,59 +1,72 @@
-"""The entry point: gathers the commands and turns every failure into a message and an exit code."""
+"""The entry point: turns every failure and interruption into a message and an exit code."""
 
 import gc
-import io
 import os
-import pkgutil
+import signal
 import sys
-from importlib import import_module
-from typing import Annotated
+from contextlib import suppress
 
-import typer
-
-from kerato import __version__
-from kerato.cli import commands
-from kerato.cli.app import app
-from kerato.cli.console import say
+from kerato.cli.streams import prepare_streams
 from kerato.domain.errors import KeratoError
 
-for _module in pkgutil.iter_modules(commands.__path__):
-    import_module(f"{commands.__name__}.{_module.name}")
-
-
-def _print_version(asked: bool) -> None:
-    if asked:
-        print(f"kerato {__version__}")
-        raise typer.Exit
-
-
-@app.callback()
-def _options(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
-    ] = False,
-) -> None:
-    pass
+_STOP_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")
 
 
 def main() -> None:
     gc.set_threshold(50_000)  # imports and results make many objects that last; sweeping them costs a fifth of a run
     # Our matrices are small and work is shared out by process, so BLAS threads only get in the way.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="replace")  # a Windows code page lacks signs such as ≥
+    prepare_streams()
+    received = _stop_on_signals()
     try:
-        app(prog_name="kerato")
-    except Exception as error:
+        _run()
+    except BaseException as error:
         if os.environ.get("KERATO_DEBUG"):
             raise
-        say(f"kerato: {_explain(error)}")
+        if received:  # whatever the error is, since libraries pass an interruption on as one of their own
+            print("kerato: stopped.", file=sys.stderr)
+            sys.exit(128 + received[0])
+        if not isinstance(error, Exception):
+            raise
+        print(f"kerato: {_explain(error)}", file=sys.stderr)
         sys.exit(2)
+    finally:
+        gc.freeze()  # spares the sweeps of Python's shutdown
+
+
+def _run() -> None:
+    from kerato.cli.commands import gathered
+
+    try:
+        gathered()(prog_name="kerato")
+    finally:
+        sys.stdout.flush()
+
+
+def _stop_on_signals() -> list[int]:
+    """Each acts as Ctrl-C does, so that drafts are removed and workers ended. Returns the list of those received."""
+    received = []
+
+    def stop(number: int, _frame: object) -> None:
+        received.append(number)
+        raise KeyboardInterrupt
+
+    for name in _STOP_SIGNALS:
+        with suppress(AttributeError):  # each system lacks one
+            if signal.getsignal(number := getattr(signal, name)) != signal.SIG_IGN:  # as under nohup
+                signal.signal(number, stop)
+    return received
 
 
 def _explain(error: Exception) -> str:
+    from concurrent.futures import BrokenExecutor
+
     if isinstance(error, KeratoError):
         return str(error)
+    if isinstance(error, MemoryError):
+        return "There is not enough memory. Close other programs, or give less input at a time."
+    if isinstance(error, BrokenExecutor):
+        return "A worker process was ended, perhaps for lack of memory. Try again with fewer --jobs."
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
     return f"internal error ({type(error).__name__}: {error}). Set KERATO_DEBUG=1 to see where, and please report it."
