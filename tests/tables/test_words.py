@@ -6,7 +6,7 @@ from kerato.domain.catalogue.headers import recognise
 from kerato.domain.catalogue.synonyms import RADIUS_SYNONYMS, SYNONYMS, WEAK_SYNONYMS
 from kerato.domain.errors import KeratoError
 from kerato.domain.eye import Eye, parse_eye
-from kerato.readers.text import decode
+from kerato.domain.text import decode
 
 
 @pytest.mark.parametrize(

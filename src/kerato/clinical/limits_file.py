@@ -11,6 +11,7 @@ from kerato.clinical.limits import Band, Basis, ClinicLimits, Edge, Limit
 from kerato.domain.catalogue import MEASURES
 from kerato.domain.device import parse_device
 from kerato.domain.errors import KeratoError, located
+from kerato.domain.text import decode, read_capped, too_large
 
 FILE_NAME = "limits.json"
 FORMAT = "kerato-limits"
@@ -61,17 +62,13 @@ def limits_text(limits: ClinicLimits) -> str:
 def read_limits(path: Path) -> ClinicLimits:
     """`path` is the file, or the study's folder."""
     file = path / FILE_NAME if path.is_dir() else path
-    try:
-        with file.open("rb") as stream:
-            return parse_limits(stream.read(MAX_BYTES + 1), str(file))
-    except OSError as error:
-        raise KeratoError(located(f"It cannot be read ({error.strerror})", file=file, remedy=_REMEDY)) from error
+    return parse_limits(read_capped(file, MAX_BYTES, "a limits file", _REMEDY), str(file))
 
 
 def parse_limits(content: str | bytes, source: str) -> ClinicLimits:
     if len(content) > MAX_BYTES:
-        raise KeratoError(located("This is too large to be a limits file", file=source, remedy=_REMEDY))
-    text = content if isinstance(content, str) else content.decode("utf-8-sig", errors="replace")
+        raise too_large(source, MAX_BYTES, "a limits file")
+    text = content if isinstance(content, str) else decode(content, source)
     _check_stamp(text, source)
     try:
         file = _File.model_validate_json(text)

@@ -12,6 +12,7 @@ import numpy as np
 from pydantic import Field, ValidationError, model_validator
 
 from kerato.domain.errors import KeratoError, located
+from kerato.domain.text import decode
 from kerato.models.card import Card
 from kerato.models.checks import CheckCase, check_cases, replay
 from kerato.models.inputs import Input, column_names
@@ -19,7 +20,6 @@ from kerato.models.ordinal import OrdinalParameters
 from kerato.models.parameters import Parameters
 from kerato.models.part import Name, Plain
 from kerato.models.risk import RiskParameters
-from kerato.readers.text import decode
 
 FORMAT = "kerato-model"
 FORMAT_VERSION = 1

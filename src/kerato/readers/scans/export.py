@@ -11,7 +11,7 @@ import numpy as np
 
 from kerato.domain.errors import KeratoError, located
 from kerato.domain.scan import SIMULATED_MARK, ScanFile
-from kerato.readers.text import decode
+from kerato.domain.text import decode
 
 MAX_FILE_BYTES = 16 * 2**20  # the largest real export is about 1.5 MB
 MAX_LINES = 20_000

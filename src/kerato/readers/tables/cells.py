@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -43,12 +44,12 @@ class Distinct:
         self._rows = cells.index
         codes, uniques = pd.factorize(cells)
         found = uniques.tolist()
-        texts = list(map(cell_text, found))
-        kept = [index for index, text in enumerate(texts) if text.casefold() not in missing]
-        self.cells: list[Any] = [found[index] for index in kept]
-        self.texts: list[str] = [texts[index] for index in kept]
-        renumbered = np.full(len(found) + 1, -1)
-        renumbered[kept] = range(len(kept))
+        typed = pd.api.types.infer_dtype(uniques) == "string" and all(map(str.isascii, found))
+        texts = list(map(str.strip if typed else cell_text, found))
+        kept = ~np.fromiter(map(missing.__contains__, map(str.casefold, texts)), bool, len(texts))
+        self.cells: list[Any] = found if kept.all() else list(compress(found, kept))
+        self.texts: list[str] = texts if kept.all() else list(compress(texts, kept))
+        renumbered = np.append(np.where(kept, kept.cumsum() - 1, -1), -1)
         self._codes = renumbered[codes]
 
     @property
@@ -58,6 +59,10 @@ class Distinct:
     @property
     def counts(self) -> list[int]:
         return np.bincount(self._codes[self.filled], minlength=len(self.texts)).tolist()
+
+    def spread(self, values: Sequence[Any], dtype: str) -> pd.Series:
+        """A column from a value for each text."""
+        return pd.Series(pd.Series([*values, None], dtype=dtype).array[self._codes], index=self._rows, copy=False)
 
     def parse(self, parser: Callable[[Any], Any], dtype: str, inputs: Sequence[Any] | None = None) -> Parsed:
         """Apply the parser to each text, or to the input that stands for it. A refusal faults the rows."""
@@ -72,7 +77,6 @@ class Distinct:
                 reasons[code] = str(refusal).removeprefix(f"'{self.texts[code]}' ")
                 if reasons[code] != str(refusal):
                     reasons[code] = f"this {reasons[code]}"
-        typed = pd.Series([*values, None], dtype=dtype).array
-        faulty = np.flatnonzero(np.isin(self._codes, list(reasons)))
+        faulty = np.flatnonzero(np.isin(self._codes, list(reasons)) if reasons else ())
         faults = dict(zip(self._rows[faulty].tolist(), (reasons[code] for code in self._codes[faulty]), strict=True))
-        return Parsed(pd.Series(typed[self._codes], index=self._rows), faults)
+        return Parsed(self.spread(values, dtype), faults)

@@ -2,12 +2,15 @@
 
 import csv
 import io
+import os
 import re
 from codecs import BOM_UTF8
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 
+import numpy as np
 import pandas as pd
 
 from kerato.domain.errors import KeratoError, located
@@ -29,13 +32,14 @@ from kerato.readers.tables.numbers import shown_decimal_mark
 
 _SEPARATORS = ";\t|,"  # the comma is last because it also stands in names and numbers
 _HEAD_BYTES, _HEAD_LINES = 65_536, 10 * SAMPLE_ROWS  # a cell may have several lines
-_CHUNK_CELLS = 500_000  # keeps the parser in cache, and a dirty cell from slowing its whole column
+_THREADS = min(os.cpu_count() or 1, 4)
+_CHUNK_CELLS = 1_000_000  # keeps the parser in cache, and a dirty cell from slowing its whole column
 _KEPT_AS_TEXT = re.compile(r'="([^"]*)"')  # how exports stop Excel from dropping an id's zeros
 
 
-def delimited_grid(text: str, source: str, decimal_mark: str | None) -> Grid:
-    # Rows are handled as UTF-8, which the parser takes, because each copy of a large file costs time.
-    content = text.removesuffix("\x1a").encode()
+def delimited_grid(content: bytes, source: str, decimal_mark: str | None) -> Grid:
+    """`content` is UTF-8, which the parser takes. Each copy of a large file costs time."""
+    content = content.removesuffix(b"\x1a")
     if b"\r\r\n" in content[:_HEAD_BYTES]:  # as Python's own csv module can write on Windows
         content = content.replace(b"\r\r\n", b"\n")
     separator, head = _dialect(content, source)
@@ -61,25 +65,14 @@ def delimited_grid(text: str, source: str, decimal_mark: str | None) -> Grid:
     faults = tuple(_misfits(rows, body, widths, head, separator, ends_whole=ends_whole))
     mark = decimal_mark or shown_decimal_mark(head.sample)
     guarded = b"'" in content or b"=" in content
-    del content  # so that its memory serves the copy
-    tidied = b"\n".join([separator.join(map(str, range(width))).encode(), *body, b""])
+    chunk_rows = _CHUNK_CELLS // width + 1
 
     def load(positions: Sequence[int], as_text: Collection[int]) -> pd.DataFrame:
-        chunks = pd.read_csv(
-            io.BytesIO(tidied),
-            sep=separator,
-            decimal=mark or ".",
-            usecols=list(positions) or [0],
-            dtype={str(position): object for position in as_text},
-            index_col=False,
-            skipinitialspace=True,
-            skip_blank_lines=False,
-            keep_default_na=False,
-            na_values=["", "NA"],
-            low_memory=False,
-            chunksize=_CHUNK_CELLS // width + 1,
-        )
-        frame = pd.concat(chunks).set_axis(rows).rename(columns=int)
+        def chunk(start: int) -> pd.DataFrame:
+            return _parsed(body[start : start + chunk_rows], separator, width, mark or ".", positions, as_text)
+
+        with ThreadPoolExecutor(_THREADS) as pool:  # the parser lets go of Python's lock
+            frame = pd.concat(pool.map(chunk, range(0, len(body) or 1, chunk_rows))).set_axis(np.array(rows, int))
         if guarded:
             for position in frame.select_dtypes(exclude=["number", "bool"]):
                 frame[position] = frame[position].map({cell: _as_typed(cell) for cell in frame[position].unique()})
@@ -87,6 +80,30 @@ def delimited_grid(text: str, source: str, decimal_mark: str | None) -> Grid:
 
     headers = tuple(map(unguard, head.headers))
     return Grid(source, headers, head.sample, load, faults, (*head.notes, *skipped_rows(repeats, footer)), mark)
+
+
+def _parsed(
+    records: Sequence[bytes], separator: str, width: int, mark: str, positions: Sequence[int], as_text: Collection[int]
+) -> pd.DataFrame:
+    text = b"\n".join([separator.join(map(str, range(width))).encode(), *records, b""])
+    codes = np.frombuffer(text, np.uint8)
+    ends = (codes == ord(separator)) | (codes < ord("#"))  # or a quote, a space or a line's end
+    frame = pd.read_csv(
+        io.BytesIO(text),
+        sep=separator,
+        decimal=mark,
+        usecols=list(positions) or [0],
+        dtype={str(position): object for position in as_text},
+        index_col=False,
+        skipinitialspace=True,
+        skip_blank_lines=False,
+        # Looking for gaps takes a third of the parser's time. One that is missed is found later, as text.
+        na_filter=bool((ends[1:] & ends[:-1]).any()) or (b"N" in text and b"NA" in text),
+        keep_default_na=False,
+        na_values=["", "NA"],
+        low_memory=False,
+    )
+    return frame.set_axis(list(map(int, frame.columns)), axis="columns")
 
 
 def delimited_headers(text: str, source: str) -> tuple[str, ...]:

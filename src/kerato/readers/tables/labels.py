@@ -46,12 +46,13 @@ _LEFT_LETTERS = ("i", "g", "s", "e")
 _CODE = re.compile(r"[-+]?\d+([.,]\d+)?")
 
 
-def parse_texts(cells: pd.Series) -> Parsed:
-    return Distinct(cells, EMPTY_MARKS).parse(str, "str")
+def parse_texts(cells: pd.Series, missing: frozenset[str] = EMPTY_MARKS) -> Parsed:
+    distinct = Distinct(cells, missing)
+    return Parsed(distinct.spread(distinct.texts, "str"))
 
 
 def parse_ids(cells: pd.Series) -> Parsed:
-    return Distinct(cells, _NO_ID).parse(str, "str")
+    return parse_texts(cells, _NO_ID)
 
 
 def changed_by_excel(patient: str) -> bool:
@@ -136,7 +137,7 @@ def parse_yes_no(cells: pd.Series, name: str) -> Parsed:
                 return number != 0
         elif word := _YES_NO.get(compact(text)):
             return word == "yes"
-        elif name.endswith("keratoconus") and (diagnosed := has_keratoconus(text)) is not None:
+        elif name.endswith("keratoconus") and (diagnosed := names_keratoconus(text)) is not None:
             return diagnosed
         elif name == "cxl" and (treatment := treatment_named(text)) in (CROSS_LINKING, NO_SURGERY):
             return treatment == CROSS_LINKING
@@ -175,7 +176,7 @@ def parse_surgery(cells: pd.Series, header: str) -> Parsed:
     return Distinct(cells, _NONE_MEANS_NO).parse(kind, "str")
 
 
-def has_keratoconus(diagnosis: str) -> bool | None:
+def names_keratoconus(diagnosis: str) -> bool | None:
     """None for a diagnosis that is neither, such as 'suspect' or 'subclinical keratoconus'."""
     word = _DIAGNOSES.get("".join(word for word in words(diagnosis) if not _STAGE_WORDS.fullmatch(word)))
     return None if word is None else word == "yes"

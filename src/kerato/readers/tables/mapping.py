@@ -5,10 +5,11 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from kerato.domain.errors import KeratoError, located
-from kerato.readers.text import decode
+from kerato.domain.text import decode, read_capped
 
 _FORMAT, _VERSION = "kerato-column-mapping", 1
 _MOST_BYTES = 1_000_000
+_REMEDY = "Write one with `kerato columns TABLE --save-mapping FILE`."
 
 
 def mapping_text(columns: Mapping[str, str]) -> str:
@@ -17,18 +18,13 @@ def mapping_text(columns: Mapping[str, str]) -> str:
 
 
 def read_mapping(path: Path) -> dict[str, str]:
-    def refusal(
-        problem: str, remedy: str = "Write one with `kerato columns TABLE --save-mapping FILE`."
-    ) -> KeratoError:
+    def refusal(problem: str, remedy: str = _REMEDY) -> KeratoError:
         return KeratoError(located(problem, file=path, remedy=remedy))
 
-    if not path.is_file():
-        raise refusal("there is no such mapping file")
-    if path.stat().st_size > _MOST_BYTES:
-        raise refusal("this is over 1 MB, too large for a mapping file")
+    text = decode(read_capped(path, _MOST_BYTES, "a mapping file", _REMEDY), path)
     try:
-        saved = json.loads(decode(path.read_bytes(), path))
-    except (json.JSONDecodeError, RecursionError) as error:
+        saved = json.loads(text)
+    except (ValueError, RecursionError) as error:
         raise refusal(f"this is not a mapping file, for it is not valid JSON ({error})") from error
     if not isinstance(saved, dict) or saved.get("format") != _FORMAT:
         raise refusal("this is not a mapping file")

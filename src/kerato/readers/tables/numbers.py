@@ -41,22 +41,21 @@ def is_typed(cells: pd.Series) -> bool:
 def parse_measure(cells: pd.Series, measure: Measure, unit: str, mark: str | None) -> Parsed:
     convert = conversion(measure.name, unit)
     parsed = _typed(cells) if is_typed(cells) else _parse_texts(Distinct(cells), mark, measure, unit)
-    values = parsed.values
     if convert:
-        values = convert(values)
+        parsed.values = convert(parsed.values)
         parsed.remarks.append(convert.text)
-    if measure.magnitude and (values < 0).any():
-        values = values.abs()
+    if measure.magnitude and (parsed.values < 0).any():
+        parsed.values = parsed.values.abs()
         parsed.remarks.append("sign dropped")
-    impossible = (values < measure.low) | (values > measure.high)
+    values, numbers = parsed.values, parsed.values.to_numpy()
+    impossible = (numbers < measure.low) | (numbers > measure.high)
     if impossible.any():
         span = f"{measure.low:g} to {measure.high:g} {measure.unit}".strip()
         reason = f"this is impossible for {measure.label}, which runs from {span}"
         if 2 * impossible.sum() > values.count():
             reason += ". If the column has another unit or meaning, put the unit in its header or give --column"
         parsed.faults |= dict.fromkeys(values.index[impossible].tolist(), reason)
-        values = values.mask(impossible)
-    parsed.values = values
+        parsed.values = values.mask(impossible)
     return parsed
 
 

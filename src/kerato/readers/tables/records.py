@@ -13,7 +13,7 @@ from kerato.domain.errors import Note
 from kerato.domain.eye import Eye, Sex
 from kerato.domain.table import Table
 from kerato.domain.visit import Clinical
-from kerato.readers.tables.labels import has_keratoconus
+from kerato.readers.tables.labels import names_keratoconus
 from kerato.readers.tables.treatments import CROSS_LINKING, NO_SURGERY, OTHER_SURGERY
 
 CLINICAL_COLUMNS = (*(field.name for field in fields(Clinical)), "diagnosis")
@@ -52,7 +52,7 @@ def clinical_rows(frame: pd.DataFrame) -> list[Clinical]:
         facts = dict(zip(CLINICAL_COLUMNS, values, strict=True))
         diagnosis = facts.pop("diagnosis")
         if facts["keratoconus"] is None and diagnosis:
-            facts["keratoconus"] = has_keratoconus(diagnosis)
+            facts["keratoconus"] = names_keratoconus(diagnosis)
         if facts["surgery"] == CROSS_LINKING:
             facts |= {"cxl": True, "cxl_date": facts["cxl_date"] or facts["surgery_date"]}
         if facts["surgery"] in (CROSS_LINKING, NO_SURGERY):
@@ -83,6 +83,6 @@ def with_undated_treatments(frame: pd.DataFrame, table: Table) -> pd.DataFrame:
 
 def unclear_diagnoses(frame: pd.DataFrame) -> tuple[Note, ...]:
     written = frame["diagnosis"].dropna().unique() if "diagnosis" in frame and "keratoconus" not in frame else ()
-    unclear = ", ".join(f"'{text}'" for text in [text for text in written if has_keratoconus(text) is None][:5])
+    unclear = ", ".join(f"'{text}'" for text in [text for text in written if names_keratoconus(text) is None][:5])
     text = f"These count as neither keratoconus nor healthy: {unclear}. Add a yes/no column, `keratoconus`."
     return (Note("diagnosis_unclear", text),) if unclear else ()

@@ -1,6 +1,7 @@
 """From a path, an upload or a DataFrame to cells. The kind of file is told by its content."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -10,11 +11,11 @@ import pandas as pd
 
 from kerato.domain.errors import KeratoError, located
 from kerato.domain.table import TableOptions
+from kerato.domain.text import as_utf8, read_capped, too_large
 from kerato.readers.tables.delimited import delimited_grid, delimited_headers
 from kerato.readers.tables.grid import MOST_BYTES, Grid, count_known
 from kerato.readers.tables.layout import is_pentacam_summary
 from kerato.readers.tables.workbook import XLS_START, XLSX_START, frame_grid, workbook_grid
-from kerato.readers.text import decode
 
 _HEAD_BYTES = 65_536
 
@@ -40,7 +41,7 @@ def open_grids(source: Source, options: TableOptions) -> list[Grid]:
             if content.startswith((XLSX_START, XLS_START)):
                 grids.append(workbook_grid(content, name, options.sheet, mark))
             else:
-                grids.append(delimited_grid(decode(content, name), name, mark))
+                grids.append(delimited_grid(as_utf8(content, name), name, mark))
     if not grids:
         raise KeratoError("No table was given.")
     return grids
@@ -78,21 +79,17 @@ def _name(file: File) -> str:
 
 
 def _start(file: File) -> bytes:
-    return _content(file, _HEAD_BYTES)
+    """Empty for a file that cannot be opened, which reading it then explains."""
+    if isinstance(file, NamedBytes):
+        return file.content[:_HEAD_BYTES]
+    with suppress(OSError), Path(file).open("rb") as stream:
+        return stream.read(_HEAD_BYTES)
+    return b""
 
 
-def _content(file: File, first_bytes: int | None = None) -> bytes:
-    try:
-        size = len(file.content) if isinstance(file, NamedBytes) else Path(file).stat().st_size
-        if first_bytes is None and size > MOST_BYTES:
-            problem = f"the file has {size / 1e6:,.0f} MB, and the limit for a table is {MOST_BYTES / 1e6:,.0f} MB"
-            raise KeratoError(located(problem, file=_name(file), remedy="Split it, or delete what is not needed."))
-        if isinstance(file, NamedBytes):
-            return file.content[:first_bytes]
-        with Path(file).open("rb") as stream:
-            return stream.read(first_bytes or (-1 if size else MOST_BYTES))  # a pipe states no size
-    except FileNotFoundError as error:
-        raise KeratoError(located("there is no such file", file=_name(file), remedy="Check the name.")) from error
-    except OSError as error:
-        remedy = "If another program has it open, close it and try again."
-        raise KeratoError(located(f"it cannot be read ({error.strerror})", file=_name(file), remedy=remedy)) from error
+def _content(file: File) -> bytes:
+    if not isinstance(file, NamedBytes):
+        return read_capped(Path(file), MOST_BYTES, "a table")
+    if len(file.content) > MOST_BYTES:
+        raise too_large(file.name, MOST_BYTES, "a table")
+    return file.content

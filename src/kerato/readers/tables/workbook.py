@@ -1,8 +1,6 @@
 """Excel workbooks, and DataFrames: cells that already have a type."""
 
 import io
-import re
-import zipfile
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any
@@ -25,19 +23,15 @@ from kerato.readers.tables.grid import (
     skipped_rows,
 )
 from kerato.readers.tables.numbers import shown_decimal_mark
+from kerato.readers.tables.workbook_size import MOST_WORKBOOK_CELLS, check_xlsx
 
 XLSX_START, XLS_START = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
-MOST_UNPACKED_BYTES = 500_000_000
-MOST_WORKBOOK_CELLS = 20_000_000
-MOST_PACKING = 100  # times; real workbooks pack 5 to 20 times
-
-_FILLED_CELL = re.compile(rb"""[<:]c\s(?:[^<>]*?\s)?r=["']([A-Za-z]+)(\d{1,12})["'][^<>]*(?<!/)>""")
 
 
 def workbook_grid(content: bytes, source: str, wanted: str | None, decimal_mark: str | None) -> Grid:
     try:
         if content.startswith(XLSX_START):
-            _check_unpacked_size(content, source)
+            check_xlsx(content, source)
         sheet, head, notes = _choose_sheet(CalamineWorkbook.from_filelike(io.BytesIO(content)), source, wanted)
         rows = sheet.to_python(skip_empty_area=False)
         merged = sheet.merged_cell_ranges or ()
@@ -53,17 +47,24 @@ def workbook_grid(content: bytes, source: str, wanted: str | None, decimal_mark:
             cells[top : bottom + 1, left] = cells[top, left]
     header, body = cells[head.index], cells[head.end :]
     numbers = np.arange(head.end + 1, len(cells) + 1)
-    repeated = (body == header).all(axis=1)
+    repeated = body[:, 0] == header[0]
+    repeated[repeated] = (body[repeated] == header).all(axis=1)
     kept = np.array([any(map(cell_text, row)) for row in body], dtype=bool) & ~repeated
     last = np.flatnonzero(kept)[-FOOTER_ROWS:]
     footer = last[len(last) - footer_length(body[last].tolist(), head) :]
     kept[footer] = False
-    frame = pd.DataFrame(np.where(body == "", np.nan, body)[kept], index=numbers[kept]).infer_objects()
+    frame = pd.DataFrame(dict(enumerate(map(_typed_column, body[kept].T))), index=numbers[kept], copy=False)
     typed = [[cell for cell in row if isinstance(cell, str)] for row in rows[head.end : SAMPLE_ROWS]]
     has_numbers = any(dtype.kind in "fi" for dtype in frame.dtypes)
     mark = decimal_mark or shown_decimal_mark(typed) or ("." if has_numbers else None)
     notes = (*notes, *head.notes, *skipped_rows(numbers[repeated].tolist(), numbers[footer].tolist()))
     return replace(_typed_grid(frame, head.headers, source), notes=notes, decimal_mark=mark)
+
+
+def _typed_column(cells: np.ndarray) -> Any:
+    if pd.api.types.infer_dtype(cells) in ("floating", "mixed-integer-float"):
+        return cells.astype(float)
+    return pd.Series(np.where(cells == "", np.nan, cells), dtype=object).infer_objects().array
 
 
 def frame_grid(frame: pd.DataFrame, decimal_mark: str | None) -> Grid:
@@ -116,22 +117,3 @@ def _choose_sheet(
     sheet, head = likely[0]
     chosen = Note("sheet_chosen", f"Sheet '{sheet.name}' was read. Choose another with --sheet NAME.")
     return sheet, head, (chosen,) if len(tables) > 1 else ()
-
-
-def _check_unpacked_size(content: bytes, source: str) -> None:
-    """The library unpacks whatever it is given, and sets memory aside for every cell up to the farthest one."""
-    with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        if "xl/workbook.xml" not in archive.namelist():
-            problem = "this is a zip archive, but not an xlsx workbook"
-            raise KeratoError(located(problem, file=source, remedy="Unpack it, or save the table as xlsx or CSV."))
-        unpacked = sum(part.file_size for part in archive.infolist())
-        most = min(MOST_UNPACKED_BYTES, max(MOST_PACKING * len(content), 10_000_000))
-        if unpacked > most:
-            problem = f"it unpacks to {unpacked / 1e6:,.0f} MB, and the limit for its size is {most / 1e6:,.0f} MB"
-            raise KeratoError(located(problem, file=source, remedy="Save the table as CSV."))
-        for part in archive.infolist():
-            # Reading also checks each part against its stated size and checksum.
-            if places := _FILLED_CELL.findall(archive.read(part)):
-                letters = max({column.upper() for column, _ in places}, key=lambda column: (len(column), column))
-                columns = sum((letter - 64) * 26**power for power, letter in enumerate(reversed(letters[:4])))
-                check_size(source, max(map(int, {row for _, row in places})), columns, MOST_WORKBOOK_CELLS)

@@ -11,7 +11,7 @@ import numpy as np
 
 from kerato.domain.errors import KeratoError, Note, located
 from kerato.models.file import MOST_LEVELS
-from kerato.readers.tables.labels import has_keratoconus
+from kerato.readers.tables.labels import names_keratoconus
 
 _GROUP = 5  # a label on this many rows is a group of eyes, not a slip of the finger
 _NUMBER = re.compile(r"[+-]?\d{1,15}([.,]\d{1,15})?")
@@ -76,7 +76,7 @@ def match_levels(
             problem = f"No usable row has the level '{level}'. The column holds {describe(labels)}"
             raise KeratoError(located(problem, file=source, column=column, remedy="Check --levels."))
     faults, notes = {}, []
-    if not is_healthy(levels[0]) and False in map(has_keratoconus, levels):
+    if not is_healthy(levels[0]) and False in map(names_keratoconus, levels):
         text = f"The levels are taken in the order {', '.join(levels)}, though the healthy one usually comes first."
         notes.append(Note("level_order", f"{text} Check --levels."))
     for key, (label, count) in found.items():
@@ -104,7 +104,7 @@ def match_levels(
 def is_healthy(level: str) -> bool:
     """Only a label that says so, such as 'normal' or '0'. 'Subclinical', '1' and 'A' may all be diseased."""
     label = level.partition("+")[0]
-    return has_keratoconus(label) is False or bool(_NONE.fullmatch(label_key(label)))
+    return names_keratoconus(label) is False or bool(_NONE.fullmatch(label_key(label)))
 
 
 def _places(levels: Sequence[str], found: dict[str, tuple[str, int]]) -> dict[str, int]:

@@ -10,9 +10,9 @@ from kerato.clinical.intervals import Intervals
 from kerato.clinical.limits_file import parse_limits
 from kerato.domain.device import device_label
 from kerato.domain.errors import KeratoError
+from kerato.domain.text import decode
 from kerato.models.file import model_text, parse_model
 from kerato.models.rules import Use, source_refusal
-from kerato.readers.text import decode
 from kerato.web.records.actions import Conflict
 from kerato.web.records.audit import audit
 from kerato.web.records.models import Adopted, ClinicSettings, User
