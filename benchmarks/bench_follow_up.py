@@ -11,7 +11,7 @@ from kerato.assessment.follow_up import follow_patient, follow_patients
 from kerato.domain.device import PENTACAM
 from kerato.readers.tables.visits import read_visits
 from kerato.reports.follow_up.report import follow_up_html, follow_up_pdf
-from kerato.studies.progression_cohort import build_cohort
+from kerato.studies.progression_cohort import label_eyes
 
 TODAY = datetime.date.today()
 
@@ -30,7 +30,7 @@ def _cohort(folder: Path, patients: int, seed: int) -> Iterator[Timing]:
     yield time_command("Follow-up of a table, as text", size, "follow-up", table)
     visits = read_visits(table).visits
     yield Timing("Verdicts", "Python", size, best_seconds(lambda: follow_patients(visits, today=TODAY), 2))
-    yield Timing("Progression cohort", "Python", size, best_seconds(lambda: build_cohort(visits, device=PENTACAM), 2))
+    yield Timing("Progression cohort", "Python", size, best_seconds(lambda: label_eyes(visits, device=PENTACAM), 2))
 
     repeats, out = folder / f"repeats-{patients}.csv", folder / f"limits-{patients}"
     kerato.simulate_visits(repeats, patients=patients // 10, visits=1, repeats=3, seed=seed)

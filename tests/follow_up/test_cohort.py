@@ -4,7 +4,7 @@ import pytest
 from kerato.domain.errors import KeratoError
 from kerato.domain.eye import Eye
 from kerato.readers.tables import read_table
-from kerato.studies.progression_cohort import OUTCOME, build_cohort
+from kerato.studies.progression_cohort import OUTCOME, label_eyes
 from tests.follow_up.histories import month, series, visit
 
 
@@ -22,10 +22,10 @@ def test_the_label_comes_from_the_visit_nearest_a_year_and_at_least_seven_months
         *eye("b", {0: 50, 6: 50, 20: 53}),
         *eye("c", {0: 50, 7: 50.4}),
     ]
-    cohort = build_cohort(visits, device="ms39")
+    cohort = label_eyes(visits, device="ms39")
     assert labels(cohort) == {"a": "stable", "b": "progressive", "c": "stable"}
     assert cohort.follow_up["follow_up_months"].round().tolist() == [13, 20, 7]
-    assert labels(build_cohort(visits, device="ms39", paper=True))["c"] == "progressive"
+    assert labels(label_eyes(visits, device="ms39", paper=True))["c"] == "progressive"
 
 
 def test_each_eye_is_used_or_counted_under_one_reason():
@@ -46,7 +46,7 @@ def test_each_eye_is_used_or_counted_under_one_reason():
         *eye("rejected", flat, accepted=False),
         *eye(None, {0: 50}),
     ]
-    cohort = build_cohort(visits, device="ms39")
+    cohort = label_eyes(visits, device="ms39")
     singles = "not_keratoconus one_visit short_follow_up scar dystrophy other_device no_usable_scan no_patient_id"
     assert {out.reason.code: out.eyes for out in cohort.left_out} == {"treated": 4} | dict.fromkeys(singles.split(), 1)
     assert (len(cohort.table.frame), cohort.eyes_given) == (2, 14)
@@ -54,8 +54,8 @@ def test_each_eye_is_used_or_counted_under_one_reason():
 
 def test_an_eye_treated_for_progressing_keeps_its_earlier_follow_up():
     visits = [*eye("a", {0: 50, 8: 53, 12: 52}, cxl_date=month(9)), *eye("b", {0: 50, 12: 50})]
-    assert labels(build_cohort(visits, device="ms39")) == {"a": "progressive", "b": "stable"}
-    assert labels(build_cohort(visits, device="ms39", paper=True)) == {"b": "stable"}
+    assert labels(label_eyes(visits, device="ms39")) == {"a": "progressive", "b": "stable"}
+    assert labels(label_eyes(visits, device="ms39", paper=True)) == {"b": "stable"}
 
 
 def test_the_best_scan_of_the_first_day_is_the_baseline():
@@ -64,7 +64,7 @@ def test_the_best_scan_of_the_first_day_is_the_baseline():
         visit(0, 50, placido_coverage_percent=90),
         visit(12, 50.2),
     ]
-    cohort = build_cohort(visits, device="pentacam")
+    cohort = label_eyes(visits, device="pentacam")
     assert cohort.table.frame[["kmax_d", OUTCOME]].to_numpy().tolist() == [[50, "stable"]]
     assert "no_diagnosis" in [note.code for note in cohort.notes]
 
@@ -78,8 +78,8 @@ def _table(later):
 
 
 def test_nothing_after_the_baseline_reaches_the_table():
-    one = build_cohort(_table({"thinnest_um": 400, "rubbing": 9, "bad_d": 7, "seen later": 1}), device="ms39")
-    other = build_cohort(_table({"thinnest_um": 500, "rubbing": 5}), device="ms39")
+    one = label_eyes(_table({"thinnest_um": 400, "rubbing": 9, "bad_d": 7, "seen later": 1}), device="ms39")
+    other = label_eyes(_table({"thinnest_um": 500, "rubbing": 5}), device="ms39")
     pd.testing.assert_frame_equal(one.table.frame, other.table.frame)
     frame = one.table.frame
     assert frame["rubbing"].tolist() == [1, 0, 2] and frame["thinnest_um"].isna().tolist() == [False, True, False]
@@ -90,4 +90,4 @@ def test_nothing_after_the_baseline_reaches_the_table():
 
 def test_no_eye_is_refused_with_the_counts():
     with pytest.raises(KeratoError, match="2 with one usable visit"):
-        build_cohort([*eye("a", {0: 50}), *eye("b", {0: 50})], device="ms39")
+        label_eyes([*eye("a", {0: 50}), *eye("b", {0: 50})], device="ms39")

@@ -2,13 +2,13 @@
 
 import datetime
 import difflib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from kerato.api.places import Place, as_paths
-from kerato.api.visits import Gathered, gather_visits
+from kerato.api.visits import Gathered, VisitSource, gather_visits
 from kerato.assessment.follow_up import EyeFollowUp, PatientFollowUp, by_urgency, follow_patients
 from kerato.assessment.follow_up.unread import with_unread
 from kerato.clinical.intervals import DEFAULT_INTERVALS, Intervals
@@ -17,10 +17,11 @@ from kerato.domain.bulk import in_bulk
 from kerato.domain.device import device_label
 from kerato.domain.errors import KeratoError, Note, located
 from kerato.domain.files import refuse_overwrite, write_whole
+from kerato.domain.ids import id_key
+from kerato.domain.listing import Listing
 from kerato.domain.progress import Progress, no_progress
 from kerato.domain.table import TableAccount, TableOptions
 from kerato.domain.visit import Visit
-from kerato.domain.words import narrow
 from kerato.readers.tables.dates import parse_date
 
 if TYPE_CHECKING:
@@ -28,7 +29,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class FollowUp:
+class FollowUp(Listing[EyeFollowUp]):
     """Indexes and iterates as its eyes do, the most urgent first."""
 
     eyes: tuple[EyeFollowUp, ...]
@@ -38,22 +39,13 @@ class FollowUp:
     notes: tuple[Note, ...]
     accounts: tuple[TableAccount, ...]
 
-    def __iter__(self) -> Iterator[EyeFollowUp]:
-        return iter(self.eyes)
-
-    def __len__(self) -> int:
-        return len(self.eyes)
-
-    def __getitem__(self, index: int) -> EyeFollowUp:
-        return self.eyes[index]
-
     def to_json(self) -> tuple[EyeFollowUp, ...]:
         return self.eyes
 
 
 @in_bulk()
 def follow_up(
-    paths: Place | Iterable[Place],
+    paths: VisitSource,
     *,
     device: str | None = None,
     patient: str | None = None,
@@ -91,7 +83,7 @@ def follow_up(
         progress=progress,
     )
     _check_limits_apply(own_limits, gathered.visits)
-    visits = gathered.visits if patient is None else _of_patient(gathered.visits, narrow(patient).strip())
+    visits = gathered.visits if patient is None else _of_patient(gathered.visits, patient.strip())
     found = follow_patients(visits, today=as_of, limits=own_limits, intervals=intervals, model=risk_model)
     patients = with_unread(found, gathered.unread)
     for path in outputs:
@@ -149,9 +141,10 @@ def _risk_model(name: Place) -> "Model":
 
 
 def _of_patient(visits: list[Visit], patient: str) -> list[Visit]:
-    if theirs := [visit for visit in visits if narrow(visit.patient or "") == patient]:
-        return theirs
-    close = difflib.get_close_matches(patient, {visit.patient for visit in visits if visit.patient}, n=1)
+    ids = {visit.patient for visit in visits if visit.patient}
+    if meant := {patient} & ids or {each for each in ids if id_key(each) == id_key(patient)}:
+        return [visit for visit in visits if visit.patient in meant]
+    close = difflib.get_close_matches(patient, ids, n=1)
     hint = f"Did you mean '{close[0]}'?" if close else "Here --patient takes one patient's id."
     raise KeratoError(f"No visit has the patient id '{patient}'. {hint}")
 

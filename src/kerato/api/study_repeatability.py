@@ -1,22 +1,24 @@
 """`kerato study repeatability`."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from kerato.api.places import Place
-from kerato.api.visits import gather_visits
+from kerato.api.visits import VisitSource, gather_visits
 from kerato.clinical.intervals import REPEAT_DAYS
 from kerato.clinical.limits_file import FILE_NAME, limits_text
 from kerato.domain.catalogue import MEASURES
 from kerato.domain.device import parse_device
 from kerato.domain.errors import KeratoError, Note
-from kerato.domain.files import refuse_overwrite, write_folder
+from kerato.domain.files import write_folder
+from kerato.domain.phrases import split_names
 from kerato.domain.plain import to_json_text
 from kerato.domain.progress import Progress, no_progress
 from kerato.domain.table import Column, TableAccount, TableOptions, find_column
 from kerato.reports.repeatability import limits_sheet, repeatability_report
 from kerato.reports.spreadsheet import csv_bytes
+from kerato.reports.study.folder import check_outputs
 from kerato.studies.repeatability import Repeatability, estimate_repeatability
 
 
@@ -29,7 +31,7 @@ class RepeatabilityStudy:
 
 
 def study_repeatability(
-    paths: Place | Iterable[Place],
+    paths: VisitSource,
     *,
     device: str,
     out: Place,
@@ -45,9 +47,7 @@ def study_repeatability(
 ) -> RepeatabilityStudy:
     """Estimate a device's noise limits from repeated scans, and write them to `out` for `follow_up(limits=...)`."""
     folder = Path(out)
-    if folder.is_file():
-        raise KeratoError(f"{folder} is a file. --out names a folder.")
-    refuse_overwrite(folder, force=force)
+    check_outputs(folder, "none", force=force)
     edges = _edges(bands) if isinstance(bands, str) else bands
     gathered = gather_visits(
         paths, device=device, other_devices=True, clinical=clinical, options=table_options, jobs=jobs, progress=progress
@@ -88,8 +88,8 @@ def _names(measures: str | Sequence[str], accounts: Sequence[TableAccount]) -> l
     columns = [column for account in accounts for column in account.columns if column.name in MEASURES]
     columns += [Column(name, name, known=True) for name in MEASURES]
     names = []
-    for typed in measures.split(",") if isinstance(measures, str) else measures:
-        if (name := find_column(columns, typed.strip())) is None:
+    for typed in split_names(measures):
+        if (name := find_column(columns, typed)) is None:
             raise KeratoError(f"--measures names '{typed}', which is no known measure. Give --column '{typed}=NAME'.")
         names.append(name)
     return list(dict.fromkeys(names))

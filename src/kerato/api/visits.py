@@ -1,30 +1,35 @@
 """From the paths that a user names to visits: tables, Pentacam summary files and scans, in any mix."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
+
+import pandas as pd
 
 from kerato.api.places import Place, as_paths
 from kerato.domain.device import parse_device
 from kerato.domain.errors import KeratoError, Note, located
+from kerato.domain.ids import one_spelling, twin_ids
 from kerato.domain.progress import Progress
 from kerato.domain.scan import TRUTH_FILE
 from kerato.domain.table import TableAccount, TableOptions
 from kerato.domain.visit import Visit
 from kerato.readers.scans import Exam, find_exams
-from kerato.readers.tables import is_summary_file, is_table, open_table
+from kerato.readers.tables import NamedBytes, Source, is_summary_file, is_table, open_table
 from kerato.readers.tables.clinical import ClinicalTable, read_clinical
-from kerato.readers.tables.visits import LeftOut, read_visits
+from kerato.readers.tables.visits import UnreadRow, read_for_visits, table_visits
 
 if TYPE_CHECKING:
     from kerato.geometry import Cornea
+
+VisitSource: TypeAlias = Place | Iterable[Place] | pd.DataFrame | NamedBytes
 
 
 @dataclass
 class Gathered:
     visits: list[Visit] = field(default_factory=list)
-    unread: list[LeftOut] = field(default_factory=list)  # rows; what could be read of them is in `visits`
+    unread: list[UnreadRow] = field(default_factory=list)  # rows; what could be read of them is in `visits`
     accounts: list[TableAccount] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)  # whole files
     notes: list[Note] = field(default_factory=list)
@@ -32,7 +37,7 @@ class Gathered:
 
 
 def gather_visits(
-    paths: Place | Iterable[Place],
+    paths: VisitSource,
     *,
     device: str | None,
     other_devices: bool,
@@ -44,16 +49,18 @@ def gather_visits(
     progress: Progress,
 ) -> Gathered:
     """A file that fails costs only itself. Without `other_devices`, a file that contradicts `device` fails."""
-    named = as_paths(paths)
+    in_memory: list[Source] = [paths] if isinstance(paths, pd.DataFrame | NamedBytes) else []
+    named = [] if in_memory else as_paths(paths)  # type: ignore[arg-type]
     options = options or TableOptions()
     gathered = Gathered()
-    exams, tables = _sort_files(named, None if clinical is None else Path(clinical), outputs, gathered.notes)
+    exams, files = _sort_files(named, None if clinical is None else Path(clinical), outputs, gathered.notes)
+    tables = [*in_memory, *files]
     several = len(tables) + (clinical is not None) > 1
     book = None if clinical is None else read_clinical(clinical, options, secondary=several)
-    for files in tables:
+    for source in tables:
         try:
-            sheet = open_table(files, options, secondary=several)
-            read = read_visits(sheet, device=device, strict=not other_devices)
+            table = read_for_visits(open_table(source, options, secondary=several))
+            read = table_visits(table, device, strict=not other_devices)
         except KeratoError as error:
             gathered.failures.append(str(error))
             continue
@@ -66,6 +73,8 @@ def gather_visits(
             gathered.failures.append(" ".join([f"{read.table.source} has no usable row.", *problems]))
     if exams:
         _add_scans(gathered, exams, None if other_devices else device, book, options, keep_corneas, jobs, progress)
+    if exams or len(tables) > 1:
+        _join_twins(gathered)
     if not any(visit.measures for visit in gathered.visits):
         causes = gathered.failures or [f"No visit with a measure was found in {', '.join(map(str, named))}."]
         raise KeratoError("\n".join([*causes[:20], *(note.text for note in gathered.notes[:20])]))
@@ -73,6 +82,16 @@ def gather_visits(
         gathered.accounts.append(book.account)
         gathered.notes += book.unmatched()
     return gathered
+
+
+def _join_twins(gathered: Gathered) -> None:
+    """Each table has done so for its own ids."""
+    visits = gathered.visits
+    if twins := sorted(twin_ids({visit.patient for visit in visits if visit.patient})):
+        spelling, notes = one_spelling(twins, ((visit.patient, visit.birth_date, visit.sex) for visit in visits))
+        for found in (visits, gathered.unread):
+            found[:] = [replace(each, patient=spelling.get(each.patient or "", each.patient)) for each in found]
+        gathered.notes += notes
 
 
 def _sort_files(
@@ -128,8 +147,10 @@ def _add_scans(
     gathered.failures += [failure.text for failure in batch.failures]
     for scan in batch.assessments:
         try:
-            gathered.visits.append(scan.to_visit())
+            visit = scan.to_visit()
         except KeratoError as error:
             gathered.failures.append(str(error))
+            continue
+        gathered.visits.append(visit)
         if scan.cornea:
-            gathered.corneas[scan.source] = scan.cornea
+            gathered.corneas[visit.source] = scan.cornea

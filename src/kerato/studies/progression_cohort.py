@@ -69,7 +69,7 @@ class _Pair:
 
 
 @in_bulk()
-def build_cohort(
+def label_eyes(
     source: Table | Sequence[Visit], *, device: Device, paper: bool = False, limits: Sequence[ClinicLimits] = ()
 ) -> ProgressionCohort:
     given: Table | None = None
@@ -156,7 +156,7 @@ def _had_keratoconus(visits: list[Visit], baseline: datetime.date, diagnosed: bo
     """Where no eye has a diagnosis, the visits are taken to be a keratoconus clinic's."""
     if not diagnosed:
         return True
-    known = history.has_keratoconus([visit for visit in visits if visit.date <= baseline])
+    known = history.keratoconus_on_record([visit for visit in visits if visit.date <= baseline])
     later = (visit.clinical.keratoconus for visit in visits if visit.clinical.keratoconus is not None)
     return next(later, False) if known is None else known
 

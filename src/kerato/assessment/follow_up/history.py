@@ -9,10 +9,11 @@ from itertools import pairwise
 from operator import attrgetter
 
 from kerato.assessment.follow_up.result import CROSS_LINKING, LeftOut, Treatment
-from kerato.clinical.intervals import whole_months, years_between
+from kerato.clinical.grades import has_keratoconus
+from kerato.clinical.intervals import years_between
 from kerato.clinical.limits import KMAX
-from kerato.clinical.screening import ScreeningResult, screen
-from kerato.domain.dates import YEAR_DAYS
+from kerato.clinical.screening import as_of
+from kerato.domain.dates import age_on
 from kerato.domain.errors import Note
 from kerato.domain.eye import Eye, Sex
 from kerato.domain.visit import Visit
@@ -67,17 +68,16 @@ def treatments_of(visits: Sequence[Visit]) -> list[Treatment]:
     return sorted([*dated, *undated], key=attrgetter("date", "dated", "kind"))
 
 
-def shows_keratoconus(visit: Visit) -> bool:
-    """By diagnosis or by pattern."""
-    return bool(visit.clinical.keratoconus) or screen(visit.measures).result is ScreeningResult.KERATOCONUS_PATTERN
-
-
-def has_keratoconus(visits: Sequence[Visit]) -> bool | None:
+def keratoconus_on_record(visits: Sequence[Visit]) -> bool | None:
     """The last diagnosis that was recorded, or else the pattern at any visit."""
     for visit in reversed(visits):
         if visit.clinical.keratoconus is not None:
             return visit.clinical.keratoconus
-    return any(shows_keratoconus(visit) for visit in visits if visit.accepted is not False) or None
+    return any(map(shows_keratoconus, visits)) or None
+
+
+def shows_keratoconus(visit: Visit) -> bool:
+    return visit.accepted is not False and has_keratoconus(visit.measures, as_of(visit.clinical, visit.date))
 
 
 def sex_of(visits: Sequence[Visit]) -> Sex | None:
@@ -91,9 +91,7 @@ def birth_dates(visits: Iterable[Visit]) -> set[datetime.date]:
 def age_years(visits: Sequence[Visit], on: datetime.date) -> float | None:
     """From the birth date, or else from the age at the nearest visit that states one. In doubt, the younger."""
     if born := max(birth_dates(visits), default=None):
-        # Whole years turn on the birthday itself.
-        years = whole_months(born, on) // 12
-        return years + min(max((on - born).days / YEAR_DAYS - years, 0), 0.999)
+        return age_on(born, on)
     stated = [
         (abs(on - visit.date), visit.measures["age_years"] + years_between(visit.date, on))
         for visit in visits

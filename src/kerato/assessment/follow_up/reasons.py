@@ -24,6 +24,7 @@ from kerato.domain.catalogue import MEASURES
 from kerato.domain.dates import YEAR_DAYS, show_date
 from kerato.domain.device import device_label
 from kerato.domain.errors import Note
+from kerato.domain.phrases import counted
 
 TWO_BIRTH_DATES = Note(
     "birth_dates_differ", "This id has more than one birth date, so the scans may be of two people. Correct the record."
@@ -96,7 +97,7 @@ def _span(rise: Rise) -> str:
     days = (rise.later.date - rise.earlier.date).days
     months = round(days / _DAYS_A_MONTH)
     if days < 60:
-        return f"{days} day{'s' * (days != 1)}"
+        return counted(days, "day")
     if months == SHORTEST_MONTHS and not far_enough(rise.earlier, rise.later):
         return f"just under {months} months"
     return f"{months} months" if months < 36 else f"{months / 12:.1f} years"

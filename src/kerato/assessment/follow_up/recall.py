@@ -11,6 +11,7 @@ from kerato.clinical.intervals import CHILD_YEARS, STEEP_KMAX_D, YOUNG_YEARS, In
 from kerato.clinical.limits import KMAX, exceeds
 from kerato.clinical.progression import Verdict
 from kerato.domain.errors import Note
+from kerato.domain.phrases import counted
 from kerato.domain.visit import Visit
 
 
@@ -22,7 +23,7 @@ class Recall(NamedTuple):
 
     def note(self, start: str, *, dated: bool) -> Note:
         action = "Specialist review within" if self.urgency <= Urgency.NEW_CHILD else "Next visit within"
-        text = f"{action} {self.months} month{'s' * (self.months != 1)}{start}: {self.cause}."
+        text = f"{action} {counted(self.months, 'month')}{start}: {self.cause}."
         return Note(self.code, text if dated else f"{text} Only a patient under follow-up gets a date.")
 
 
@@ -87,6 +88,6 @@ def _repeated(scans: Sequence[Visit], intervals: Intervals) -> bool:
 def _newly_found(visits: Sequence[Visit], latest: datetime.date, intervals: Intervals) -> bool:
     """A rescan a few days on is not the review, so the finding stays new for half of the review's interval."""
     for visit in visits:
-        if visit.date <= latest and visit.accepted is not False and history.shows_keratoconus(visit):
+        if visit.date <= latest and history.shows_keratoconus(visit):
             return latest - visit.date < (add_months(visit.date, intervals.review_months) - visit.date) / 2
     return False

@@ -19,7 +19,7 @@ def predict(
         scan.clinical,
         cxl_date=None,
         surgery_date=None,
-        keratoconus=history.has_keratoconus(visits),
+        keratoconus=history.keratoconus_on_record(visits),
         cxl=treatment is not None and not treatment.is_surgery,
         surgery=treatment.kind if treatment and treatment.is_surgery else None,
     )

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from kerato.assessment.follow_up.result import EyeFollowUp, LeftOut, PatientFollowUp
 from kerato.domain.errors import Note
-from kerato.readers.tables.visits import LeftOut as UnreadRow
+from kerato.readers.tables.visits import UnreadRow
 
 _CODE = "unread_row"
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from kerato.cli.app import Force, Jobs, Json, OptionalDevice, app
-from kerato.cli.console import progress_bar, say
+from kerato.cli.console import print_json, progress_bar, say
 from kerato.cli.table_options import with_table_options
 from kerato.cli.visit_options import ClinicalOption, VisitPaths, exit_on_failures, show_reading
 from kerato.clinical.intervals import DEFAULT_INTERVALS as USUAL
@@ -48,7 +48,7 @@ def follow_up(
 ) -> None:
     """Tell progression from device noise, and say when to see each eye."""
     from kerato.api.follow_up import follow_up
-    from kerato.cli.follow_up_summary import print_eyes_json, show_eyes
+    from kerato.cli.follow_up_summary import show_eyes
 
     with progress_bar("Reading") as progress:
         found = follow_up(
@@ -68,7 +68,7 @@ def follow_up(
         )
     show_reading(found.accounts, found.notes)
     if json:
-        print_eyes_json(found.eyes)
+        print_json(found)
     else:
         show_eyes(found.eyes, found.today)
     if report:

@@ -10,6 +10,8 @@ from typing import Any
 from kerato.domain.device import Device
 from kerato.domain.errors import KeratoError, Note, located
 from kerato.domain.eye import Eye, Sex
+from kerato.domain.ids import id_key
+from kerato.domain.phrases import some
 from kerato.domain.table import Table, TableOptions
 from kerato.domain.visit import Clinical, Visit
 from kerato.domain.words import compact, narrow
@@ -70,12 +72,12 @@ class ClinicalTable:
         records = map(ClinicalRecord, *identities, measures_of(frame), clinical_rows(frame), labels)
         self._rows = list(map(_Row, frame.index.tolist(), map(_path, values_of(frame, "file")), records))
         self._by_file: dict[str, list[_Row]] = {}
-        self._by_patient: dict[str | None, list[_Row]] = {}
+        self._by_patient: dict[str, list[_Row]] = {}
         for row in self._rows:
             if row.path:
                 self._by_file.setdefault(row.path[-1], []).append(row)
             if row.record.patient:
-                self._by_patient.setdefault(row.record.patient, []).append(row)
+                self._by_patient.setdefault(id_key(row.record.patient), []).append(row)
         self._used: set[int] = set()
         self.account = replace(table, notes=(*table.notes, *unclear_diagnoses(frame), *_eyeless(self._rows))).account
 
@@ -88,22 +90,22 @@ class ClinicalTable:
     ) -> ClinicalRecord | None:
         """All that the table says of one scan. It may contradict neither the scan nor itself."""
         named = self._named(list(map(_path, files)))
-        scan: dict[str, Any] = {"patient": patient and narrow(patient), "eye": eye, "date": date}
+        scan: dict[str, Any] = {"patient": patient, "eye": eye, "date": date}
         for row in named:
             for key, known in scan.items():
                 stated = getattr(row.record, key)
-                if None not in (known, stated) and known != stated:
+                if None not in (known, stated) and id_key(str(known)) != id_key(str(stated)):
                     problem = f"it gives this scan's {key} as {stated}, but the scan or another row says {known}"
                     raise KeratoError(located(problem, file=self._table.place(row.number), remedy="Correct the row."))
                 scan[key] = known or stated
-        theirs = self._by_patient.get(scan["patient"], [])
+        theirs = self._rows_of(scan["patient"])
         rows = [*named, *filter(None, (_fitted(row, scan["eye"], scan["date"], bool(named)) for row in theirs))]
         self._used.update(row.number for row in rows)
         lasting = [replace(row, record=_lasting(row.record, scan["eye"], scan["date"])) for row in theirs]
         if not rows and not lasting:
             return None
-        record = self._merged(rows)
-        return _filled(record, self._history(lasting))
+        record = _filled(self._merged(rows), self._history(lasting))
+        return replace(record, patient=patient) if patient else record
 
     def apply(self, visit: Visit) -> Visit:
         """The visit, with what it lacks filled in from the table."""
@@ -122,10 +124,16 @@ class ClinicalTable:
     def unmatched(self) -> list[Note]:
         """Call after the lookups."""
         matched = set(map(self._table.row_of, self._used))
-        rows = [str(row) for row in sorted({self._table.row_of(row.number) for row in self._rows} - matched)]
-        listed = ", ".join(rows[:20]) + (f" and {len(rows) - 20:,} more" if len(rows) > 20 else "")
-        text = f"{self._table.source}: no scan matches row{'s' * (len(rows) > 1)} {listed}. Check the names and dates."
+        rows = sorted({self._table.row_of(row.number) for row in self._rows} - matched)
+        listed = f"row{'s' * (len(rows) > 1)} {some(rows, 20)}"
+        text = f"{self._table.source}: no scan matches {listed}. Check the names and dates."
         return [Note("clinical_rows_unmatched", text)] if rows else []
+
+    def _rows_of(self, patient: str | None) -> list[_Row]:
+        """The scan may spell the id in another case. The table has two spellings only for two people."""
+        rows = self._by_patient.get(id_key(patient or ""), [])
+        several = len({row.record.patient for row in rows}) > 1
+        return [row for row in rows if row.record.patient == patient] if several else rows
 
     def _named(self, paths: Sequence[tuple[str, ...]]) -> list[_Row]:
         rows = {

@@ -8,7 +8,7 @@ from codecs import BOM_UTF8
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from itertools import islice
+from itertools import compress, islice, repeat
 
 import numpy as np
 import pandas as pd
@@ -36,6 +36,8 @@ _THREADS = min(os.cpu_count() or 1, 4)
 _CHUNK_CELLS = 1_000_000  # keeps the parser in cache, and a dirty cell from slowing its whole column
 _KEPT_AS_TEXT = re.compile(r'="([^"]*)"')  # how exports stop Excel from dropping an id's zeros
 
+Records = tuple[Sequence[bytes], np.ndarray]
+
 
 def delimited_grid(content: bytes, source: str, decimal_mark: str | None) -> Grid:
     """`content` is UTF-8, which the parser takes. Each copy of a large file costs time."""
@@ -47,22 +49,19 @@ def delimited_grid(content: bytes, source: str, decimal_mark: str | None) -> Gri
     skeleton = content.translate(None, delete=bytes(set(range(256)) - set(between + b'"\r\n')))
     check_size(source, max(skeleton.count(b"\n"), skeleton.count(b"\r")) - head.end, width)
     lines = content.splitlines()
-    records = _plain_records(lines, skeleton) or _quoted_records(lines, separator, width, source)
-    header = list(islice(records, head.end))[head.index][0]
-
-    headers_again, blank = (header, BOM_UTF8 + header), between + ' \t"\xa0'.encode()
-    rows, body, widths, repeats = [], [], [], []
-    for row, (record, cells) in enumerate(records, head.end + 1):
-        if record in headers_again:
-            repeats.append(row)
-        elif record.lstrip(blank):
-            rows.append(row)
-            widths.append(cells)
-            body.append(record if cells >= width else record + between * (width - cells))
+    records, widths = _plain_records(lines, skeleton) or _quoted_records(lines, separator, width, source)
+    numbers = np.arange(len(records)) + 1
+    header, blank = records[head.index], between + ' \t"\xa0'.encode()
+    again = np.fromiter(map((header, BOM_UTF8 + header).__contains__, records), bool) & (numbers > head.end)
+    kept = np.fromiter(map(bytes.lstrip, records, repeat(blank)), bool) & (numbers > head.end) & ~again
+    rows, repeats, widths, body = numbers[kept], numbers[again].tolist(), widths[kept], list(compress(records, kept))
+    for short in np.flatnonzero(widths < width).tolist():
+        body[short] += between * (width - widths[short])
     end = len(rows) - footer_length([_cells(record, separator) for record in body[-FOOTER_ROWS:]], head)
-    footer, rows, body, widths = rows[end:], rows[:end], body[:end], widths[:end]
+    footer, rows, body, widths = rows[end:].tolist(), rows[:end], body[:end], widths[:end]
     ends_whole = bool(footer) or content.endswith((b"\n", b"\r")) or not lines[-1].strip()
-    faults = tuple(_misfits(rows, body, widths, head, separator, ends_whole=ends_whole))
+    fits = (widths == width).all()
+    faults = () if fits else tuple(_misfits(rows.tolist(), body, widths.tolist(), head, separator, ends_whole))
     mark = decimal_mark or shown_decimal_mark(head.sample)
     guarded = b"'" in content or b"=" in content
     chunk_rows = _CHUNK_CELLS // width + 1
@@ -72,7 +71,7 @@ def delimited_grid(content: bytes, source: str, decimal_mark: str | None) -> Gri
             return _parsed(body[start : start + chunk_rows], separator, width, mark or ".", positions, as_text)
 
         with ThreadPoolExecutor(_THREADS) as pool:  # the parser lets go of Python's lock
-            frame = pd.concat(pool.map(chunk, range(0, len(body) or 1, chunk_rows))).set_axis(np.array(rows, int))
+            frame = pd.concat(pool.map(chunk, range(0, len(body) or 1, chunk_rows))).set_axis(rows)
         if guarded:
             for position in frame.select_dtypes(exclude=["number", "bool"]):
                 frame[position] = frame[position].map({cell: _as_typed(cell) for cell in frame[position].unique()})
@@ -86,8 +85,7 @@ def _parsed(
     records: Sequence[bytes], separator: str, width: int, mark: str, positions: Sequence[int], as_text: Collection[int]
 ) -> pd.DataFrame:
     text = b"\n".join([separator.join(map(str, range(width))).encode(), *records, b""])
-    codes = np.frombuffer(text, np.uint8)
-    ends = (codes == ord(separator)) | (codes < ord("#"))  # or a quote, a space or a line's end
+    spaced = b" " in text and (f"{separator} ".encode() in text or b"\n " in text)
     frame = pd.read_csv(
         io.BytesIO(text),
         sep=separator,
@@ -95,10 +93,8 @@ def _parsed(
         usecols=list(positions) or [0],
         dtype={str(position): object for position in as_text},
         index_col=False,
-        skipinitialspace=True,
+        skipinitialspace=spaced,  # which slows the parser by a quarter
         skip_blank_lines=False,
-        # Looking for gaps takes a third of the parser's time. One that is missed is found later, as text.
-        na_filter=bool((ends[1:] & ends[:-1]).any()) or (b"N" in text and b"NA" in text),
         keep_default_na=False,
         na_values=["", "NA"],
         low_memory=False,
@@ -145,22 +141,22 @@ def _dialect(content: bytes, source: str) -> tuple[str, Head]:
     return separator, head
 
 
-def _plain_records(lines: Sequence[bytes], skeleton: bytes) -> Iterator[tuple[bytes, int]] | None:
+def _plain_records(lines: Sequence[bytes], skeleton: bytes) -> Records | None:
     """Each line and its number of cells, unless a quoted cell holds a separator or a line break.
 
     `skeleton` is the file's separators, quotes and line ends.
     """
     if b'"' in skeleton and b'"' in (skeleton := skeleton.replace(b'""', b"")):
         return None
-    widths = [len(separators) + 1 for separators in skeleton.splitlines()]
-    return zip(lines, widths, strict=True) if len(widths) == len(lines) else None
+    widths = np.fromiter(map(len, skeleton.splitlines()), int) + 1
+    return (lines, widths) if len(widths) == len(lines) else None
 
 
-def _quoted_records(lines: Sequence[bytes], separator: str, width: int, source: str) -> Iterator[tuple[bytes, int]]:
+def _quoted_records(lines: Sequence[bytes], separator: str, width: int, source: str) -> Records:
     """Each record's text and its number of cells. A quoted cell may hold separators and line breaks."""
     # A record that takes in the extra line has a quote that never closes.
     reader = csv.reader(map(bytes.decode, [*lines, b""]), delimiter=separator, skipinitialspace=True)
-    start, row = 0, 1
+    start, records, widths = 0, [], []
     try:
         for cells in reader:
             spanned = lines[start : reader.line_num]
@@ -170,21 +166,22 @@ def _quoted_records(lines: Sequence[bytes], separator: str, width: int, source: 
                     raise csv.Error
             if start < len(lines) < reader.line_num:
                 raise csv.Error
-            yield b"\n".join(spanned), max(len(cells), 1)
-            start, row = reader.line_num, row + 1
+            records.append(b"\n".join(spanned))
+            widths.append(max(len(cells), 1))
+            start = reader.line_num
     except csv.Error:
         problem = 'a cell opens with a quotation mark (") and runs on over the rows below, or is far too long'
-        raise KeratoError(located(problem, file=source, row=row, remedy="Close the mark or delete it.")) from None
+        remedy = "Close the mark or delete it."
+        raise KeratoError(located(problem, file=source, row=len(records) + 1, remedy=remedy)) from None
+    return records, np.array(widths)
 
 
 def _misfits(
-    rows: Sequence[int], body: Sequence[bytes], widths: Sequence[int], head: Head, separator: str, *, ends_whole: bool
+    rows: Sequence[int], body: Sequence[bytes], widths: Sequence[int], head: Head, separator: str, ends_whole: bool
 ) -> Iterator[RowProblem]:
     """Rows whose cells may have slid into the wrong columns."""
     width = len(head.headers)
     counts = Counter(widths)
-    if set(counts) <= {width}:
-        return
     usual = counts.most_common(1)[0][0]
     from_device = width in counts and is_pentacam_summary(head.headers)
     no_points = shown_decimal_mark(head.sample) is None

@@ -1,7 +1,7 @@
 """Columns of words: ids, eyes, sex, yes or no, scan quality, surgery and diagnosis."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 import pandas as pd
 
@@ -10,7 +10,7 @@ from kerato.domain.errors import KeratoError
 from kerato.domain.eye import Eye, Sex, parse_eye, parse_sex
 from kerato.domain.words import compact, vocabulary, words
 from kerato.readers.tables.cells import EMPTY_MARKS, MISSING_MARKS, Distinct, Doubt, Parsed
-from kerato.readers.tables.treatments import CROSS_LINKING, LOOSE_HEADERS, NO_SURGERY, OTHER_SURGERY, treatment_named
+from kerato.readers.tables.treatments import CXL, LOOSE_HEADERS, NO_SURGERY, OTHER_SURGERY, treatment_named
 
 OK, FLAGGED = "ok", "flagged"
 
@@ -43,6 +43,7 @@ _STAGE_WORDS = re.compile(
 )
 # Beside D for right: izquierdo, gauche, sinistro, esquerdo.
 _LEFT_LETTERS = ("i", "g", "s", "e")
+_ROUNDED_ID = re.compile(r"\d([.,]\d+)?[eE]\+\d+")
 _CODE = re.compile(r"[-+]?\d+([.,]\d+)?")
 
 
@@ -55,9 +56,9 @@ def parse_ids(cells: pd.Series) -> Parsed:
     return parse_texts(cells, _NO_ID)
 
 
-def changed_by_excel(patient: str) -> bool:
+def changed_by_excel(ids: Collection[str]) -> list[str]:
     """1.23E+11 is all that is left of many long ids."""
-    return "+" in patient and re.fullmatch(r"\d([.,]\d+)?[eE]\+\d+", patient) is not None
+    return list(filter(_ROUNDED_ID.fullmatch, ids)) if "+" in "".join(ids) else []
 
 
 def parse_categories(cells: pd.Series) -> Parsed:
@@ -139,8 +140,8 @@ def parse_yes_no(cells: pd.Series, name: str) -> Parsed:
             return word == "yes"
         elif name.endswith("keratoconus") and (diagnosed := names_keratoconus(text)) is not None:
             return diagnosed
-        elif name == "cxl" and (treatment := treatment_named(text)) in (CROSS_LINKING, NO_SURGERY):
-            return treatment == CROSS_LINKING
+        elif name == "cxl" and (treatment := treatment_named(text)) in (CXL, NO_SURGERY):
+            return treatment == CXL
         elif name == "recent_lens_wear" and (word := _LENSES.get(compact(text))):
             return word == "yes"
         raise KeratoError("this is neither yes nor no")

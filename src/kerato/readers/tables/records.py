@@ -14,7 +14,7 @@ from kerato.domain.eye import Eye, Sex
 from kerato.domain.table import Table
 from kerato.domain.visit import Clinical
 from kerato.readers.tables.labels import names_keratoconus
-from kerato.readers.tables.treatments import CROSS_LINKING, NO_SURGERY, OTHER_SURGERY
+from kerato.readers.tables.treatments import CXL, NO_SURGERY, OTHER_SURGERY
 
 CLINICAL_COLUMNS = (*(field.name for field in fields(Clinical)), "diagnosis")
 _UNDATED = {"cxl_date": ("cxl", True), "surgery_date": ("surgery", OTHER_SURGERY)}
@@ -53,9 +53,9 @@ def clinical_rows(frame: pd.DataFrame) -> list[Clinical]:
         diagnosis = facts.pop("diagnosis")
         if facts["keratoconus"] is None and diagnosis:
             facts["keratoconus"] = names_keratoconus(diagnosis)
-        if facts["surgery"] == CROSS_LINKING:
+        if facts["surgery"] == CXL:
             facts |= {"cxl": True, "cxl_date": facts["cxl_date"] or facts["surgery_date"]}
-        if facts["surgery"] in (CROSS_LINKING, NO_SURGERY):
+        if facts["surgery"] in (CXL, NO_SURGERY):
             facts |= {"surgery": None, "surgery_date": None}
         elif facts["surgery_date"] and not facts["surgery"]:
             # Beside a bare "CXL: yes", the only operation that the row names is the cross-linking.

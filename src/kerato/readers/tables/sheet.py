@@ -5,12 +5,15 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
+import numpy as np
 import pandas as pd
 
 from kerato.domain.catalogue import MEASURES
 from kerato.domain.dates import YEAR_DAYS
 from kerato.domain.device import PENTACAM
 from kerato.domain.errors import KeratoError, Note
+from kerato.domain.ids import one_spelling, twin_ids
+from kerato.domain.phrases import some
 from kerato.domain.table import Column, RowProblem, Table, TableOptions, find_column, resolve_column, row_of
 from kerato.readers.tables.dates import has_time
 from kerato.readers.tables.grid import Grid
@@ -21,6 +24,7 @@ from kerato.readers.tables.two_eyes import unfold
 
 # The two may come from different instruments, which differ by about this much.
 THINNEST_ABOVE_CENTRAL_UM = 20
+_PERSON = ("birth_date", "sex")
 _YEAR = pd.Timedelta(days=YEAR_DAYS)
 
 
@@ -149,7 +153,7 @@ class Sheet(OpenTable):
         bad = frame.index.isin([problem.row for problem in problems])
         lost = set(frame.index[bad])
         if "patient" in frame:
-            notes += _id_warnings(frame["patient"])
+            notes += self._settle_ids(frame)
         return Table(
             self.source,
             frame[~bad] if lost else frame,
@@ -161,6 +165,22 @@ class Sheet(OpenTable):
             left_out=frame[bad],
             two_eyes_a_row=bool(self.grid.by_eye),
         )
+
+    def _settle_ids(self, frame: pd.DataFrame) -> Iterator[Note]:
+        """Two spellings would split a patient's series, and put fellow eyes in different folds."""
+        ids = [patient for patient in set(np.asarray(frame["patient"]).tolist()) if isinstance(patient, str)]
+        if changed := changed_by_excel(ids):
+            text = f"Excel probably turned the id '{min(changed)}' into a number, which can join different patients."
+            yield Note("id_changed_by_excel", f"{text} Check it against the source.")
+        if twins := sorted(twin_ids(ids)):
+            reading, facts = Reading(self.grid, self._layout, self._options, _PERSON), []
+            for name in set(_PERSON).intersection(self._layout.claims):
+                with suppress(KeratoError):  # an ambiguous column tells nobody apart
+                    stated = reading.column(name).values
+                    facts.append(stated.astype(object).where(stated.notna(), None))
+            spelling, notes = one_spelling(twins, zip(frame["patient"], *facts, strict=True))
+            frame["patient"] = frame["patient"].map(spelling).fillna(frame["patient"]).astype("str")
+            yield from notes
 
     def _in_order(self, problems: Sequence[RowProblem]) -> tuple[RowProblem, ...]:
         if self.grid.by_eye:
@@ -205,20 +225,4 @@ def _two_eyes_note(columns: Sequence[Column], grid: Grid) -> Iterator[Note]:
     if grid.by_eye:
         text = "Each row is read as a right eye and a left. An eye whose own cells are all empty is passed over."
         shared = [f"'{each.header}'" for each in columns if not each.by_eye and not each.known]
-        yield Note("two_eyes_a_row", f"{text} Both eyes share {', '.join(shared[:10])}." if shared else text)
-
-
-def _id_warnings(patients: pd.Series) -> list[Note]:
-    ids = patients.dropna().unique().tolist()
-    notes = []
-    if changed := [text for text in ids if changed_by_excel(text)]:
-        text = f"Excel probably turned the id '{changed[0]}' into a number, which can join different patients."
-        notes.append(Note("id_changed_by_excel", f"{text} Check it against the source."))
-    last_spellings = dict(zip(map(str.casefold, ids), ids, strict=True))
-    if len(last_spellings) < len(ids):
-        twin = next(text for text in ids if last_spellings[text.casefold()] != text)
-        pair = f"'{twin}' and '{last_spellings[twin.casefold()]}'"
-        notes.append(
-            Note("ids_differ_in_case", f"The ids {pair} differ only in letter case, and count as two patients.")
-        )
-    return notes
+        yield Note("two_eyes_a_row", f"{text} Both eyes share {some(shared, 10)}." if shared else text)

@@ -4,7 +4,7 @@ import re
 
 from kerato.domain.words import compact, vocabulary, words
 
-NO_SURGERY, CROSS_LINKING, OTHER_SURGERY = "none", "cxl", "other"
+NO_SURGERY, CXL, OTHER_SURGERY = "none", "cxl", "other"
 # Under these headers there also stand spectacles and drops.
 LOOSE_HEADERS = ("treatment", "treatments", "previoustreatment", "procedure", "intervention")
 
@@ -34,4 +34,4 @@ def treatment_named(text: str) -> str | None:
         return NO_SURGERY
     if operation := next((_OPERATIONS[word] for part in done for word in words(part) if word in _OPERATIONS), None):
         return operation
-    return CROSS_LINKING if any(_CROSS_LINKING.search(compact(part)) for part in done) else None
+    return CXL if any(_CROSS_LINKING.search(compact(part)) for part in done) else None

@@ -7,10 +7,12 @@ from functools import cache
 
 import pandas as pd
 
+from kerato.domain.bulk import from_columns, in_bulk
 from kerato.domain.catalogue import MEASURES, TRUTH_PREFIX
 from kerato.domain.device import Device, device_label, parse_device
 from kerato.domain.errors import KeratoError, Note, located
 from kerato.domain.eye import Eye
+from kerato.domain.phrases import some
 from kerato.domain.table import RowProblem, Table, TableOptions
 from kerato.domain.visit import Visit
 from kerato.readers.tables import OpenTable, Source, open_table
@@ -33,7 +35,7 @@ _TREATMENTS = ("cxl", "cxl_date", "surgery", "surgery_date")
 
 
 @dataclass(frozen=True)
-class LeftOut:
+class UnreadRow:
     """A row that gave no visit, with as much as could be read of whose it was."""
 
     patient: str | None
@@ -47,9 +49,10 @@ class LeftOut:
 class VisitTable:
     visits: list[Visit]  # one for each row of `table.frame`, in its order
     table: Table
-    left_out: list[LeftOut]
+    left_out: list[UnreadRow]
 
 
+@in_bulk()
 def read_visits(
     source: Source | OpenTable,
     options: TableOptions | None = None,
@@ -60,11 +63,15 @@ def read_visits(
     strict: bool = True,
 ) -> VisitTable:
     """A bad value in a `needed` column costs its row. Other known columns, and the `extra` ones, are optional."""
-    sheet = source if isinstance(source, OpenTable) else open_table(source, options)
+    table = read_for_visits(source if isinstance(source, OpenTable) else open_table(source, options), needed, extra)
+    return table_visits(table, device, strict=strict)
+
+
+def read_for_visits(sheet: OpenTable, needed: Iterable[str] = ("kmax_d",), extra: Iterable[str] = ()) -> Table:
     decisive = [name for name in (*_DECISIVE, *_TREATMENTS) if name in sheet.names]
     known = [column.name for column in sheet.columns if column.known and not column.name.endswith("_name")]
     table = sheet.read([*_KEYS, *needed, *decisive], [*known, *extra])
-    return table_visits(replace(table, notes=(*table.notes, *_passed_over(sheet, table))), device, strict=strict)
+    return replace(table, notes=(*table.notes, *_passed_over(sheet, table)))
 
 
 def table_visits(table: Table, device: str | None = None, *, strict: bool = True) -> VisitTable:
@@ -80,7 +87,7 @@ def table_visits(table: Table, device: str | None = None, *, strict: bool = True
         facts = _visits(table, with_undated_treatments(unmeasured, table))
         remains = dict(zip(lost.index[placed], facts, strict=True))
         texts = map(table.reasons().__getitem__, lost.index)
-        left_out = list(map(LeftOut, *(values_of(lost, key) for key in _KEYS), texts, map(remains.get, lost.index)))
+        left_out = list(map(UnreadRow, *(values_of(lost, key) for key in _KEYS), texts, map(remains.get, lost.index)))
     table = replace(table, notes=(*table.notes, *_without_id(table), *unclear_diagnoses(table.frame)))
     return VisitTable(_visits(table, table.frame), table, left_out)
 
@@ -91,21 +98,17 @@ def _visits(table: Table, frame: pd.DataFrame) -> list[Visit]:
         bool(flag) or quality == FLAGGED
         for flag, quality in zip(values_of(frame, "flagged"), values_of(frame, "quality"), strict=True)
     ]
-    # In the order of Visit's fields.
-    return list(
-        map(
-            Visit,
-            map(table.place, frame.index.tolist()),
-            *(values_of(frame, name) for name in (*_KEYS, "device")),
-            measures_of(frame),
-            map(computed, values_of(frame, "computed")),
-            *(values_of(frame, name) for name in ("time", "birth_date", "sex")),
-            flagged,
-            values_of(frame, "accepted"),
-            map(bool, values_of(frame, "resets_baseline")),
-            clinical_rows(frame),
-            map(bool, values_of(frame, "simulated")),
-        )
+    as_read = (*_KEYS, "device", "time", "birth_date", "sex", "accepted")
+    return from_columns(
+        Visit,
+        len(frame),
+        source=map(table.place, frame.index.tolist()),
+        measures=measures_of(frame),
+        computed=map(computed, values_of(frame, "computed")),
+        flagged=flagged,
+        clinical=clinical_rows(frame),
+        **{name: values_of(frame, name) for name in as_read},
+        **{name: map(bool, values_of(frame, name)) for name in ("resets_baseline", "simulated")},
     )
 
 
@@ -136,7 +139,7 @@ def _unplaced(table: Table) -> Iterator[RowProblem]:
             yield RowProblem(row, headers.get(name, ""), "", f"a visit needs its {name}, and this row has none")
     ids = frame["patient"]
     reason = "Excel has rounded this id, so it may be several patients'. Format the column as text and enter it again"
-    for row, patient in ids[ids.isin(list(filter(changed_by_excel, ids.dropna().unique())))].items():
+    for row, patient in ids[ids.isin(changed_by_excel(ids.dropna().unique().tolist()))].items():
         yield RowProblem(row, headers["patient"], patient, reason)
 
 
@@ -151,6 +154,5 @@ def _passed_over(sheet: OpenTable, table: Table) -> Iterator[Note]:
     unread = [column.header for column in sheet.columns if not column.known and column.name not in table.frame]
     headers = [f"'{header}'" for header in unread if header and not header.startswith(TRUTH_PREFIX)]
     if headers and isinstance(sheet, Sheet):
-        more = f" and {len(headers) - _LISTED_COLUMNS:,} more" if len(headers) > _LISTED_COLUMNS else ""
-        text = f"Not used: {', '.join(headers[:_LISTED_COLUMNS])}{more}. --column says what one holds."
+        text = f"Not used: {some(headers, _LISTED_COLUMNS)}. --column says what one holds."
         yield Note("columns_not_used", text)

@@ -19,8 +19,7 @@ from kerato.reports.html import render
 from kerato.reports.pdf import render_pdf
 from kerato.reports.wording import day
 
-# A page of charts takes about half a second to draw.
-MOST_PATIENTS = 30
+MOST_PATIENTS = 30  # more would make a report that nobody pages through
 MOST_LISTED_EYES = 2000
 
 Corneas = Mapping[str, Cornea]  # by the source of their visit

@@ -94,7 +94,7 @@ def followed_eyes(
         raise KeratoError(located(problem, file=sheet.source, remedy=remedy))
     names = choose(sheet.columns, predictors, ["patient"], sheet.source)
     visits = read_visits(sheet, device=device, extra=names, strict=False)
-    labelling = progression_cohort.build_cohort(visits.table, device=parse_device(device), paper=paper, limits=limits)
+    labelling = progression_cohort.label_eyes(visits.table, device=parse_device(device), paper=paper, limits=limits)
     truth = [name for name in sheet.names if name.startswith(TRUTH_PREFIX)]
     unused = unused_note(sheet.columns, [*names, *truth], predictors)
     if are_named(predictors):

@@ -171,7 +171,7 @@ def _without_scan(
 def _with_fellow(own: list[Sitting], fellow: list[Sitting]) -> list[Sitting]:
     """The sign holds from the day that the fellow eye showed keratoconus, and for the latest scan in any case."""
     visits = [sitting.visit for sitting in fellow]
-    if not own or not history.has_keratoconus(visits):
+    if not own or not history.keratoconus_on_record(visits):
         return own
     shown = next(visit.date for visit in visits if visit.clinical.keratoconus or _counts(visit))
     since = min(shown, max(sitting.visit.date for sitting in own if sitting.exams))
