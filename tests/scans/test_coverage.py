@@ -13,6 +13,7 @@ from kerato.domain.errors import KeratoError
 from kerato.domain.eye import Eye
 from kerato.domain.scan import PolarGrid
 from kerato.geometry import COMPUTED_NAMES, MAP_AXIS_MM, corneal_maps, measure, rebuild
+from kerato.geometry.surface import Patch
 from kerato.simulate.corneas import CorneaShape
 from tests.scans.exports import FRONT, GRID, assessed, codes, ele_file, measures_of, scan_of
 
@@ -69,6 +70,47 @@ def test_a_nipple_cone_keeps_its_kmax(grid):
     shape = CorneaShape(cone_um=60, cone_width_mm=0.7, cone_x_mm=-0.2, cone_y_mm=-0.5, back_cone_ratio=1.8)
     eye = assess(scan_of(lambda x, y: np.round(shape.front_mm(x, y), 3), shape.back_mm, grid))
     assert eye.computed["kmax_d"] == approx(shape.truth()["kmax_d"], abs=0.6) and not eye.warnings
+
+
+@pytest.mark.parametrize("grid", [GRID, PolarGrid()])
+@pytest.mark.parametrize(("cone_um", "width_mm"), [(20, 0.55), (12, 0.7), (-9, 0.6), (8, 0.35)])
+def test_a_feature_too_narrow_for_the_polynomial_keeps_its_kmax(grid, cone_um, width_mm):
+    """The polynomial alone loses 1 to 5 D of these. A negative cone is the pit of a scar."""
+    shape = CorneaShape(astigmatism_d=2, cone_um=cone_um, cone_width_mm=width_mm, cone_x_mm=0.2, cone_y_mm=-0.6)
+    eye = assess(scan_of(lambda x, y: np.round(shape.front_mm(x, y), 3), None, grid))
+    assert eye.computed["kmax_d"] == approx(shape.truth()["kmax_d"], abs=0.35)
+    assert ("fine_detail" in codes(eye.warnings)) == (width_mm < 0.5)
+
+
+@pytest.mark.parametrize(
+    "rise_mm",
+    [
+        lambda x, y: -0.012 / (1 + (x * x + (y + 0.8) ** 2)) ** 2,
+        lambda x, y: 0.02 * (1 + x / 10) * np.exp(-((np.hypot(x - 0.3, y) - 3.7) ** 2) / 0.15),
+    ],
+    ids=["pointed cone", "graft"],
+)
+def test_a_shape_that_the_fit_cannot_be_sure_of_is_warned_of(rise_mm):
+    eye = assess(scan_of(lambda x, y: np.round(FRONT(x, y) + rise_mm(x, y), 3), None))
+    assert any("Kmax may be off" in note.text for note in eye.warnings)
+
+
+def test_stray_cells_do_not_become_a_cone():
+    scan = scan_of(lambda x, y: np.round(FRONT(x, y), 3), None)
+    scan.front_mm[60:62, 72:74] -= 0.008
+    assert assess(scan).computed["kmax_d"] == approx(43.27, abs=0.15)
+
+
+def test_a_patch_has_the_derivatives_of_its_formula():
+    patch = Patch(np.array([0.01, 0, 0, 0, 0.003, 0]), 0.4, -0.7, 0.5)
+
+    def formula(x, y):
+        u, v = (x - 0.4) / 0.5, (y + 0.7) / 0.5
+        return (0.01 + 0.003 * u * v) * np.exp(-(u * u + v * v) / 2)
+
+    x, y = np.random.default_rng(0).uniform(-1, 1, (2, 20))
+    by_differences = replace(CorneaShape().exact.front, formula=formula).bends(x, y)
+    np.testing.assert_allclose(patch.evaluate(x, y, 6), by_differences, atol=1e-6)
 
 
 def test_ripples_too_small_to_reject_are_warned_of():

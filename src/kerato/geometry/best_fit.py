@@ -9,6 +9,7 @@ from kerato.geometry.surface import Surface
 from kerato.geometry.zones import ZONE_RADIUS_MM, Zone, disc
 
 _CONIC_STEPS = 5
+_SETTLED = 1e-4  # the next step in Q would be a hundred times smaller
 # Down to this coverage, the surface continued across a gap is truer than a fit that leaves the gap out.
 _BRIDGED_PERCENT = 90
 
@@ -56,6 +57,8 @@ def asphericity(cornea: Cornea, side: str, diameter_mm: float) -> tuple[float]:
         by_curvature, by_shape = square / (root * (1 + root)), curvature * conic**2 / (2 * root)
         _, curvature_step, shape_step = _least_squares(zone, [level, by_curvature, by_shape], z - conic)
         curvature, shape = curvature + curvature_step, shape + shape_step
+        if abs(shape_step) < _SETTLED:
+            break
     return (shape - 1,)
 
 

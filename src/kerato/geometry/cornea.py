@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -18,6 +18,8 @@ from kerato.geometry.zones import ZONE_RADIUS_MM, lattice
 Point = tuple[float, float, float]
 
 _POSSIBLE_RADII_MM = (1.5, 25.0)
+_MOST_STEPS = 2
+_SETTLED_MM = 0.04  # a step that moves no further sideways leaves a few nanometres
 _NO_BACK = Note("no_back_surface", "The export holds no usable back surface.")
 
 
@@ -104,30 +106,36 @@ class Cornea:
     def depth_mm(self, side: str, x: np.ndarray, y: np.ndarray) -> np.ndarray:
         """A surface's height in the solid's frame."""
         surface = self.surface(side)
-        start = np.outer(self.frame[0], x) + np.outer(self.frame[1], y)
+        start = self.frame[:2].T @ np.array([x, y])
         return cast(surface, start, self.frame[2], 0.0)
 
 
 def cast(surface: Surface, start: np.ndarray, direction: np.ndarray, guess_mm: float) -> np.ndarray:
-    """How far each ray runs before it meets the surface, by Newton's method."""
-    length = np.full(start[0].shape, guess_mm)
-    for _ in range(2):  # enough for a nanometre
-        z, z_x, z_y = surface.slopes(start[0] + length * direction[0], start[1] + length * direction[1])
-        closing = np.maximum(direction[2] - z_x * direction[0] - z_y * direction[1], 0.2)
+    """How far each ray runs before it meets the surface, by Halley's method."""
+    length, (run_x, run_y, rise) = np.full(start[0].shape, guess_mm), direction
+    for _ in range(_MOST_STEPS):
+        z, z_x, z_y, z_xx, z_xy, z_yy = surface.bends(start[0] + length * run_x, start[1] + length * run_y)
+        closing = np.maximum(rise - z_x * run_x - z_y * run_y, 0.2)
+        step = (z - start[2] - length * rise) / closing
+        bend = z_xx * (run_x * run_x) + z_xy * (2 * run_x * run_y) + z_yy * (run_y * run_y)
+        step /= np.maximum(1 - step * bend / (2 * closing), 0.5)
         # The limits matter only deep inside a gap, where the surface means nothing.
-        length = np.clip(length + (z - start[2] - length * direction[2]) / closing, -5, 5)
+        length = np.minimum(np.maximum(length + step, -5), 5)
+        if (step * step * (1 - rise * rise)).max(initial=0) < _SETTLED_MM**2:
+            break
     return length
 
 
+@lru_cache(maxsize=1)  # the Phoenix reader has just rebuilt the scan that is measured next
 def rebuild(scan: Scan) -> Cornea:
     """Refuses a scan without a usable front. An unusable back costs only the measures that need it."""
     try:
         front = _corneal_surface("front surface", scan, scan.front_mm)
     except NotMeasurable as fault:
         raise KeratoError(located(str(fault), file=scan.source, remedy="Repeat the scan or its export.")) from None
-    vertex_mm = front.coefficients[0, 0]
+    vertex_mm = front.at_vertex[0]
     epithelium = None if scan.epithelium_um is None else resampled(scan.grid, scan.epithelium_um)
-    cornea = Cornea(_lowered(front, vertex_mm), None, epithelium)
+    cornea = Cornea(front.lowered(vertex_mm), None, epithelium)
     if scan.back_mm is None:
         return cornea
     try:
@@ -138,7 +146,7 @@ def rebuild(scan: Scan) -> Cornea:
     if (back.height(zone.x, zone.y) <= front.height(zone.x, zone.y)).any():
         problem = "the back surface crosses the front one, which no cornea does"
         raise KeratoError(located(problem, file=scan.source, remedy="Repeat the scan or its export."))
-    return replace(cornea, back=_lowered(back, vertex_mm))
+    return replace(cornea, back=back.lowered(vertex_mm))
 
 
 def _corneal_surface(subject: str, scan: Scan, heights_mm: np.ndarray) -> FittedSurface:
@@ -151,12 +159,6 @@ def _corneal_surface(subject: str, scan: Scan, heights_mm: np.ndarray) -> Fitted
             "not_a_cornea",
         )
     return surface
-
-
-def _lowered(surface: FittedSurface, by_mm: float) -> FittedSurface:
-    coefficients = surface.coefficients.copy()
-    coefficients[0, 0] -= by_mm
-    return replace(surface, coefficients=coefficients)
 
 
 def _normals(z_x: np.ndarray, z_y: np.ndarray) -> np.ndarray:

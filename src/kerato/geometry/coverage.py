@@ -12,6 +12,7 @@ from kerato.geometry.zones import ZONE_RADIUS_MM, Zone, lattice
 RASTER_STEP_MM = 0.1
 RASTER = SquareGrid.centred(5.2, RASTER_STEP_MM)
 _RASTER_X, _RASTER_Y = RASTER.positions()
+_RASTER_RADII = np.hypot(_RASTER_X, _RASTER_Y)
 _CENTRE = len(RASTER.x_mm) // 2
 _DEEPEST_CELLS = 7
 
@@ -41,10 +42,15 @@ class Coverage:
         return cls(subject, depth)
 
     @cached_property
+    def whole_mm(self) -> float:
+        """The radius within which nothing is missing. It spares most scans every look-up."""
+        return float(_RASTER_RADII[self.depth_cells == 0].min(initial=_RASTER_RADII.max())) - RASTER_STEP_MM
+
+    @cached_property
     def percent(self) -> float:
         """Of the central 8 mm."""
         zone = lattice(ZONE_RADIUS_MM, RASTER_STEP_MM)
-        return 100 * float(self.covers(zone.x, zone.y).mean())
+        return 100.0 if self.whole_mm > ZONE_RADIUS_MM else 100 * float(self.covers(zone.x, zone.y).mean())
 
     def depth_mm(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
         """How far each point lies from the nearest gap, up to 0.7 mm."""
@@ -54,33 +60,37 @@ class Coverage:
         return raster_at(self.depth_cells, x, y) > 0
 
     def require(self, zone: Zone, percent: int, name: str) -> None:
-        if (found := 100 * zone.mean(self.covers(zone.x, zone.y)) + 1e-6) < percent:
+        if zone.reach_mm > self.whole_mm and (found := 100 * zone.mean(self.covers(zone.x, zone.y)) + 1e-6) < percent:
             raise NotMeasurable(f"The {self.subject} covers {int(found)}% of {name}, and {percent}% is needed.")
 
     def require_centre(self, diameter_mm: float, percent: int) -> None:
-        if self.percent < 100:  # else the usual case, with nothing to look up
-            self.require(lattice(diameter_mm / 2, RASTER_STEP_MM), percent, f"the central {diameter_mm:g} mm")
+        self.require(lattice(diameter_mm / 2, RASTER_STEP_MM), percent, f"the central {diameter_mm:g} mm")
 
 
 def raster_at(raster: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
     """The nearest cell's value."""
     # Rounding twice keeps a point that lies midway between cells from depending on its last bit.
-    row, column = (np.rint(np.round(axis / RASTER_STEP_MM, 6)).astype(np.intp) + _CENTRE for axis in (y, x))
+    row, column = np.rint(np.rint(np.array([y, x]) * (1e6 / RASTER_STEP_MM)) / 1e6).astype(np.intp) + _CENTRE
     return raster.take(np.ravel_multi_index((row, column), raster.shape, mode="clip"))
 
 
-def resampled(grid: Grid, values: np.ndarray, x: np.ndarray = _RASTER_X, y: np.ndarray = _RASTER_Y) -> np.ndarray:
-    """A map at other points, RASTER's by default, by bilinear interpolation among the cells that were measured."""
-    row, column = grid.place(x, y)
-    total, weight = np.zeros(row.shape), np.zeros(row.shape)
-    for near_row in (np.floor(row), np.floor(row) + 1):
-        for near_column in (np.floor(column), np.floor(column) + 1):
-            cells, on_grid = _cells(grid, values.shape, near_row, near_column)
-            near = values.ravel()[cells]
-            share = (1 - abs(row - near_row)) * (1 - abs(column - near_column)) * (on_grid & np.isfinite(near))
-            total += share * np.nan_to_num(near)
-            weight += share
+def resampled(grid: Grid, values: np.ndarray, onto: SquareGrid = RASTER) -> np.ndarray:
+    """A map on another grid, by bilinear interpolation among the cells that were measured."""
+    cells, shares = _corners(grid, values.shape, onto)
+    measured = np.isfinite(values)
+    total, weight = (
+        np.einsum("kij,kij->ij", shares, part.take(cells)) for part in (np.nan_to_num(values), 1.0 * measured)
+    )
     return total / np.where(weight > 0.25, weight, np.nan)
+
+
+@lru_cache(maxsize=4)
+def _corners(grid: Grid, shape: tuple[int, ...], onto: SquareGrid) -> tuple[np.ndarray, np.ndarray]:
+    """The four cells around each point, and their shares of it."""
+    row, column = grid.place(*onto.positions())
+    rows, columns = np.add.outer([0, 0, 1, 1], np.floor(row)), np.add.outer([0, 1, 0, 1], np.floor(column))
+    cells, on_grid = _cells(grid, shape, rows, columns)
+    return cells, (1 - abs(row - rows)) * (1 - abs(column - columns)) * on_grid
 
 
 @lru_cache(maxsize=4)

@@ -1,5 +1,7 @@
 """Zone values of the epithelial thickness map, in µm."""
 
+from functools import cache
+
 import numpy as np
 
 from kerato.domain.eye import Eye
@@ -23,14 +25,18 @@ def spread(cornea: Cornea) -> tuple[float, float, float, float, float]:
 
 def sector(cornea: Cornea, eye: Eye | None, name: str) -> tuple[float]:
     """The mean over a quarter of the ring between the 2 and 5 mm circles."""
-    zone = lattice(2.5, RASTER_STEP_MM)
     if eye is None and cornea.epithelium_um is not None:
         raise NotMeasurable("The export does not say which eye this is.", "no_eye")
-    temporal = zone.x * (eye or Eye.OS).temporal_sign
+    return (_measured(cornea, _quarter(eye or Eye.OS, name), f"the {name} sector")[1].mean(),)
+
+
+@cache
+def _quarter(eye: Eye, name: str) -> Zone:
+    zone = lattice(2.5, RASTER_STEP_MM)
+    temporal = zone.x * eye.temporal_sign
     along = {"superior": zone.y, "inferior": -zone.y, "temporal": temporal, "nasal": -temporal}[name]
     radii = np.hypot(zone.x, zone.y)
-    quarter = zone.where((radii > 1 + 1e-9) & (along > radii * np.sqrt(0.5) + 1e-9))
-    return (_measured(cornea, quarter, f"the {name} sector")[1].mean(),)
+    return zone.where((radii > 1 + 1e-9) & (along > radii * np.sqrt(0.5) + 1e-9))
 
 
 def _measured(cornea: Cornea, zone: Zone, name: str) -> tuple[Zone, np.ndarray]:

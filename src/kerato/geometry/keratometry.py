@@ -9,6 +9,7 @@ from kerato.geometry.curvature import POWER_D_MM, axial, gaussian, tangential
 from kerato.geometry.peaks import find_peak
 from kerato.geometry.zones import Zone, circle, disc
 
+_PERPENDICULAR = np.arange(-90, 90)  # to each meridian, in degrees
 _I_S_ANGLES = np.radians([30, 60, 90, 120, 150, -30, -60, -90, -120, -150])
 _I_S_POINTS = Zone(3 * np.cos(_I_S_ANGLES), 3 * np.sin(_I_S_ANGLES), np.ones(10))
 
@@ -21,7 +22,7 @@ def k_readings(cornea: Cornea, side: str, diameter_mm: int) -> tuple[float, floa
     if curvatures.min() <= 0:
         raise NotMeasurable(f"The {side} surface is not convex on the {diameter_mm} mm ring.", "not_convex")
     radii = (1 / curvatures).reshape(2, 180).mean(axis=0)  # radii, not powers, as the devices do
-    flat_deg = int((radii - np.roll(radii, 90)).argmax())
+    flat_deg = int((radii - radii[_PERPENDICULAR]).argmax())
     flat, steep = POWER_D_MM[side] / radii[flat_deg], POWER_D_MM[side] / radii[flat_deg - 90]
     half_cylinder, double_angle = abs(steep - flat) / 2, np.radians(2 * flat_deg)
     return flat, steep, flat_deg, half_cylinder * np.cos(double_angle), half_cylinder * np.sin(double_angle)

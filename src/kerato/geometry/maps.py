@@ -31,7 +31,7 @@ def corneal_maps(cornea: Cornea) -> dict[str, np.ndarray]:
     if cornea.back:
         values["thickness_um"] = cornea.thickness_um(x, y)
     if cornea.epithelium_um is not None:
-        values["epithelium_um"] = resampled(RASTER, cornea.epithelium_um, x, y)
+        values["epithelium_um"] = resampled(RASTER, cornea.epithelium_um, _GRID)[inside]
 
     maps = {name: np.full(inside.shape, np.nan) for name in values}
     for name, filled in maps.items():

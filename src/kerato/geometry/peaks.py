@@ -1,6 +1,7 @@
 """The largest value of a map within the 8 mm zone, and whether a gap may hide a larger one."""
 
 from collections.abc import Callable, Sequence
+from functools import reduce
 
 import numpy as np
 
@@ -20,7 +21,7 @@ def find_peak(
     """Value, x and y. Refused if the map rises by more than `slack` toward a gap."""
 
     def depth_mm(x: np.ndarray, y: np.ndarray) -> np.ndarray:
-        return np.min([coverage.depth_mm(x, y) for coverage in coverages], axis=0)
+        return reduce(np.minimum, (coverage.depth_mm(x, y) for coverage in coverages))
 
     for coverage in coverages:
         coverage.require_centre(6, 85)
@@ -32,12 +33,13 @@ def find_peak(
     if values.max(initial=-np.inf) >= values.max(where=depths[sure] > _INTERIOR_MM, initial=-np.inf) + slack:
         raise NotMeasurable(f"The {name} lies at the edge of a gap in the scan, and may lie within it.", "peak_in_gap")
 
+    clear_mm = min(ZONE_RADIUS_MM, *(coverage.whole_mm - 2 * _MARGIN_MM for coverage in coverages))
     for zoom in range(_ROUNDS):
         best = values.argmax()
         patch = lattice(_STEP_MM / _ZOOM**zoom, _STEP_MM / _ZOOM ** (zoom + 1)).moved(x[best], y[best])
-        patch = patch.where(
-            (np.hypot(patch.x, patch.y) <= ZONE_RADIUS_MM + 1e-9) & (depth_mm(patch.x, patch.y) > _MARGIN_MM)
-        )
+        if patch.reach_mm > clear_mm:
+            inside = np.hypot(patch.x, patch.y) <= ZONE_RADIUS_MM + 1e-9
+            patch = patch.where(inside & (depth_mm(patch.x, patch.y) > _MARGIN_MM))
         x, y = patch.x, patch.y
         values = values_at(x, y)
     best = values.argmax()

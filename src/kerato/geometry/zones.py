@@ -1,7 +1,7 @@
 """Points and weights over discs and rings. Every pattern is its own mirror image, so mirrored eyes agree."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -15,6 +15,11 @@ class Zone:
     x: np.ndarray
     y: np.ndarray
     weights: np.ndarray
+
+    @cached_property
+    def reach_mm(self) -> float:
+        """From the vertex."""
+        return float(np.sqrt((self.x * self.x + self.y * self.y).max()))
 
     def mean(self, values: np.ndarray) -> float:
         return float(self.weights @ values / self.weights.sum())

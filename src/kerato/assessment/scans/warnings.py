@@ -17,6 +17,10 @@ _RIM_MM = ZONE_RADIUS_MM - 0.05
 _LISTED = 4
 _TILT = 0.03  # real cones reach 0.02
 _D_PER_TILT = 14  # how far a tilted sphere's axial power strays at the rim
+_DOUBT = {  # by whether the surface is the front
+    True: "Kerato's own Kmax may be off by 1 D or more: check it against the device's map.",
+    False: "Check Kerato's own curvatures against the device's map.",
+}
 _SEVERAL = {"coverage": "The scan's coverage is too small for some measures."}
 
 
@@ -56,7 +60,10 @@ def _surface_warnings(cornea: Cornea) -> Iterator[Note]:
             yield Note("spikes", f"Cells that lay far off the {subject} were left out: {surface.spikes}.")
         if surface.misfit_um > MISFIT_UM or surface.residual_um > _NOISY_UM:
             text = f"The {subject} has ripples or detail too fine for the fit: {surface.residual_um:.2f} µm (RMS)."
-            yield Note("rough_surface", f"{text} Check Kerato's own curvatures against the device's map.")
+            yield Note("rough_surface", f"{text} {_DOUBT[surface is cornea.front]}")
+        elif surface.fine_detail:
+            text = f"The {subject} has detail at the limit of what its heights resolve, as a narrow cone or a scar has."
+            yield Note("fine_detail", f"{text} {_DOUBT[surface is cornea.front]}")
     if (tilt := math.hypot(*cornea.front.at_vertex[1:3])) > _TILT:
         text = f"The map is tilted by {math.degrees(math.atan(tilt)):.1f}° at its centre, as if the eye looked aside."
         yield Note("tilted", f"{text} Kerato's own Kmax and I-S may be {_D_PER_TILT * tilt:.1f} D off.")

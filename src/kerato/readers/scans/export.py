@@ -4,14 +4,16 @@ import csv
 import math
 import re
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
 
 from kerato.domain.errors import KeratoError, located
 from kerato.domain.scan import SIMULATED_MARK, ScanFile
-from kerato.domain.text import decode
+from kerato.domain.text import as_utf8
+from kerato.readers.scans.decimals import is_plain, plain_rows
 
 MAX_FILE_BYTES = 16 * 2**20  # the largest real export is about 1.5 MB
 MAX_LINES = 20_000
@@ -19,7 +21,7 @@ MAX_LINE_LENGTH = 30_000
 EXPORT_AGAIN = "Export the scan again."
 
 _HEAD_BYTES = 16_384
-_MARK = SIMULATED_MARK.lower().encode()
+_MARK = SIMULATED_MARK.lower()
 _LARGEST = 1e6  # no map holds such a number, in any unit
 _NUMBER = re.compile(r"[-−+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
 
@@ -28,6 +30,7 @@ def name_of(file: Path | ScanFile) -> str:
     return file.name if isinstance(file, ScanFile) else str(file)
 
 
+@lru_cache(maxsize=4096)  # every map repeats the same axes
 def number(text: str) -> float | None:
     return float(text.replace(",", ".").replace("−", "-")) if len(text) < 40 and _NUMBER.fullmatch(text) else None
 
@@ -40,8 +43,7 @@ class Export:
         content = _content(file, folder, _HEAD_BYTES if head_only else MAX_FILE_BYTES + 1)
         if len(content) > MAX_FILE_BYTES:
             raise self.refusal(f"the file is over {MAX_FILE_BYTES >> 20} MB, which no scan export is", remedy="")
-        text = decode(content, self.name)
-        self.simulated = _MARK in text.encode("ascii", "ignore").lower()  # bytes lower ten times as fast
+        text = as_utf8(content, self.name).decode()
         # Decimal commas can outnumber the semicolons between them, so the order decides and not the count.
         self.separator = next((mark for mark in ";\t|" if text.count(mark, 0, _HEAD_BYTES) > 25), ",")
         self._lines, self._unterminated = text.splitlines(), text[-1] not in "\r\n"
@@ -55,6 +57,10 @@ class Export:
         """The rows that do not start with a number."""
         numeric = re.compile(rf'[\s"]*(?:{_NUMBER.pattern})[ "\xa0]*(?:[{self.separator}]|$)', re.IGNORECASE).match
         return [row for row in self.rows if not numeric(self._lines[row - 1])]
+
+    @cached_property
+    def simulated(self) -> bool:
+        return _MARK in "".join(self._lines[row - 1] for row in self.worded).lower()
 
     def ends_in_a_cell(self) -> bool:
         """Whether the last line lacks the separator that closes the line before it."""
@@ -77,13 +83,19 @@ class Export:
     def numbers(self, rows: Sequence[int], columns: int) -> np.ndarray:
         """The first `columns` cells of each row, with NaN for the empty ones."""
         values = np.full((len(rows), columns), np.nan)
-        for line, row in zip(values, rows, strict=True):
+        lines = [self._lines[row - 1].rstrip(self.separator) for row in rows]
+        plain = np.array([is_plain(line, self.separator) for line in lines], bool)
+        if (quick := plain_rows(list(compress(lines, plain.tolist())), self.separator, columns)) is not None:
+            values[plain] = quick
+        for at in np.flatnonzero(~plain | (quick is None)):
+            line, row = values[at], rows[at]
             cells = self._split(row, decimal_point=True)[:columns]
             try:
                 line[: len(cells)] = [float(cell) if cell else math.nan for cell in cells]
             except ValueError:
-                line[: len(cells)] = [self._cell(cell.strip(), row, at) for at, cell in enumerate(cells, start=1)]
-        for at, column in np.argwhere(abs(values) > _LARGEST)[:1]:
+                line[: len(cells)] = [self._cell(cell.strip(), row, place) for place, cell in enumerate(cells, 1)]
+        if (wild := abs(values) > _LARGEST).any():
+            at, column = np.argwhere(wild)[0]
             raise self.refusal("no map holds such a value", rows[at], str(column + 1), values[at, column])
         return values
 

@@ -95,7 +95,7 @@ class Particulars:
         return kept
 
 
-def k_readings(radii_mm: tuple[float | None, float | None], flat_axis_deg: float | None) -> dict[str, float | None]:
+def stated_k(radii_mm: tuple[float | None, float | None], flat_axis_deg: float | None) -> dict[str, float | None]:
     """Devices state the two meridians as radii, in either order."""
     first, second = radii_mm
     if not first or not second:

@@ -16,7 +16,7 @@ from kerato.domain.scan import Identity, Scan, SquareGrid
 from kerato.domain.words import compact
 from kerato.readers.dates import date_readings, time_of_day
 from kerato.readers.scans.export import Export, number
-from kerato.readers.scans.particulars import Particulars, k_readings
+from kerato.readers.scans.particulars import Particulars, stated_k
 
 _STEPS_MM = (0.04, 0.26)  # coarser cells cannot carry the fit
 _MOST_CELLS = 401
@@ -38,15 +38,11 @@ _SAME_IN_TRIO = ("Eye", "PatientID", "LastName", "FirstName", "Date", "Time", "P
 def is_pentacam(export: Export) -> bool:
     """A map opens with its title and an ascending row of x values."""
     for row in export.rows[:20]:
-        title, *cells = export.cells(row)
-        axis = [value for cell in cells[:30] if (value := number(cell)) is not None]
-        if (
-            compact(title) in _TITLES
-            and len(axis) > max(10, 0.9 * len(cells[:30]))
-            and axis[0] < 0
-            and axis == sorted(axis)
-        ):
-            return True
+        if compact(export.first_cell(row)) in _TITLES:
+            cells = export.cells(row)[1:31]
+            axis = [value for cell in cells if (value := number(cell)) is not None]
+            if len(axis) > max(10, 0.9 * len(cells)) and axis[0] < 0 and axis == sorted(axis):
+                return True
     return False
 
 
@@ -86,7 +82,7 @@ class MapFile:
         if "frontmm" in self.blocks:
             return True
         rows = self.blocks.get("front", [])[1:]
-        return any((self.export.numbers([row], _MOST_CELLS) > _LARGEST_RADIUS_MM).sum() > 4 for row in rows[::10])
+        return any((line > _LARGEST_RADIUS_MM).sum() > 4 for line in self.export.numbers(rows[::10], _MOST_CELLS))
 
     def heights_mm(self, title: str) -> tuple[SquareGrid, np.ndarray] | None:
         """From the unrounded block where there is one."""
@@ -134,7 +130,7 @@ def read_pentacam(files: Sequence[MapFile], damaged: list[tuple[str, str]], date
     details, (grid, front_mm) = main.details, front
     radii = details.number("Cornea Front Rh"), details.number("Cornea Front Rv")
     stated = details.possible(
-        k_readings(radii, details.number("Cornea Front Axis"))
+        stated_k(radii, details.number("Cornea Front Axis"))
         | {name: details.number(key) for name, key in _STATED.items()}
     )
     eye, named = details.eye("Eye"), _NAME.search(main.export.name)

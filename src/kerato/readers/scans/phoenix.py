@@ -12,7 +12,7 @@ from kerato.domain.scan import Identity, PolarGrid, Scan
 from kerato.domain.words import compact
 from kerato.geometry import rebuild
 from kerato.readers.scans.export import Export, number
-from kerato.readers.scans.particulars import Particulars, k_readings
+from kerato.readers.scans.particulars import Particulars, stated_k
 
 MISSING = -1000
 SIRIUS_TITLES = (
@@ -75,7 +75,7 @@ def read_phoenix(export: Export, date_order: str | None) -> Scan:
         front_mm=_without_stray_rings(maps.heights_mm(_FRONT), "front", details.notes),
         back_mm=_without_stray_rings(maps.heights_mm(_BACK), "back", details.notes),
         epithelium_um=epithelium,
-        stated=details.possible(k_readings(radii, details.number("SimKAxf"))),
+        stated=details.possible(stated_k(radii, details.number("SimKAxf"))),
         patient=details.text("Patient_ID"),
         identity=Identity(
             details.text("Patient_Last_Name"),
