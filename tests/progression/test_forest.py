@@ -3,7 +3,9 @@ import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
+from sklearn.model_selection import GridSearchCV, GroupKFold
 from sklearn.utils.estimator_checks import check_estimator
 
 from benchmarks.progression_data import twin_noise, wide
@@ -22,7 +24,15 @@ def fall(y, left):
 
 @pytest.mark.parametrize(
     ("rows", "columns", "classes", "values"),
-    [(40, 37, 2, 1000), (60, 17, 2, 3), (300, 2, 2, 10_000), (90, 4, 3, 12), (5000, 1, 2, 10**9)],
+    [
+        (40, 37, 2, 1000),
+        (60, 17, 2, 3),
+        (300, 2, 2, 10_000),
+        (400, 3, 2, 70),
+        (90, 4, 3, 12),
+        (260, 2, 4, 400),
+        (5000, 1, 2, 10**9),
+    ],
 )
 def test_each_split_is_the_best_one_at_a_midpoint(rows, columns, classes, values):
     rng = np.random.default_rng(rows)
@@ -58,6 +68,24 @@ def test_held_out_auc_is_scikit_learns(problem):
 def test_it_is_a_scikit_learn_estimator():
     results = check_estimator(RandomForest(10), on_skip=None)
     assert sum(result["status"] == "passed" for result in results) > 40
+
+
+def test_a_search_takes_a_frame_with_gaps_three_named_classes_and_patients():
+    rng = np.random.default_rng(0)
+    frame, patients = pd.DataFrame(rng.normal(size=(120, 3)), columns=["kmax", "age", "noise"]), np.arange(120) // 2
+    stages = pd.cut(frame.kmax, [-9, -0.5, 0.5, 9], labels=["normal", "early", "mild"])
+    frame = frame.mask(rng.random(frame.shape) < 0.1).assign(empty=np.nan)
+    search = GridSearchCV(RandomForest(20, random_state=0), {"max_features": [1, None]}, cv=GroupKFold(3))
+    forest = search.fit(frame, stages, groups=patients).best_estimator_
+    assert search.best_score_ > 0.8
+    assert forest.medians_ == pytest.approx(frame.median().fillna(0))
+    assert forest.predict(frame[:1].assign(kmax=np.nan)).tolist() == ["early"]
+
+
+@pytest.mark.parametrize("groups", [[0, 0, np.nan, np.nan], np.eye(4), [0, 1]])
+def test_groups_must_be_one_known_value_a_row(groups):
+    with pytest.raises(ValueError, match="groups needs one value"):
+        RandomForest(1).fit(np.eye(4), [0, 1, 0, 1], groups=groups)
 
 
 def test_numpy_scores_as_the_compiled_loop_does_and_paths_add_up():
@@ -109,7 +137,7 @@ def test_a_deep_tree_on_many_rows_fits_them_all():
     assert (forest.predict_proba(x)[:, 1] == y).all()
 
 
-@pytest.mark.parametrize("asked", [0, -1, 1.5, "many"])
+@pytest.mark.parametrize("asked", [0, -1, 1.5, "many", [1]])
 def test_impossible_max_features_is_named(asked):
     with pytest.raises(ValueError, match="max_features"):
         RandomForest(max_features=asked).fit(np.eye(4), [0, 1, 0, 1])
@@ -134,4 +162,4 @@ def test_a_second_process_does_not_compile_again():
 def test_it_compiles_and_says_so_where_no_cache_can_be_written(tmp_path):
     (tmp_path / "file").touch()
     nowhere = {"NUMBA_CACHE_DIR": str(tmp_path / "file"), "NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator"}
-    assert fit_elsewhere(**nowhere).count("Compiling the random forest") == 1
+    assert fit_elsewhere(**nowhere).count("Compiling Kerato's learners") == 1

@@ -10,7 +10,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import lower_builtin, models, register_model, type_callable
 
-from kerato.stats.forest.compiler import operation
+from kerato.stats.compiler import operation
 
 WIDTH = 16
 _VECTOR = ir.VectorType(ir.FloatType(), WIDTH)
@@ -51,14 +51,13 @@ def spread(typing_context: Any, number: Any) -> Any:
 
 @operation
 def load(typing_context: Any, block: Any, row: Any) -> Any:
-    """A row of an int32 array that is WIDTH wide."""
+    """A row of a bare array of ranks that has WIDTH to a row."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        start = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-        rows = builder.bitcast(start, ir.VectorType(ir.IntType(32), WIDTH).as_pointer())
+        rows = builder.bitcast(arguments[0], ir.VectorType(ir.IntType(32), WIDTH).as_pointer())
         return builder.sitofp(builder.load(builder.gep(rows, [arguments[1]]), align=4), _VECTOR)
 
-    return _LANES(types.int32[:, ::1], types.int64), generate
+    return _LANES(types.CPointer(types.int32), types.int64), generate
 
 
 @operation
