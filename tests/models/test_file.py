@@ -124,7 +124,7 @@ def test_size_limit_and_unknown_name(monkeypatch):
     with pytest.raises(KeratoError, match="emklas-demo"):
         load_model("emklas")
     monkeypatch.setattr(file, "LARGEST_BYTES", 100)
-    with pytest.raises(KeratoError, match="at most"):
+    with pytest.raises(KeratoError, match="too large"):
         load_model(FROZEN)
 
 

@@ -139,7 +139,7 @@ def test_each_row_keeps_its_own_facts():
     found = kerato.score(frame, model=staging_model(simulated=True), device="sirius")
     codes = [each.reason and each.reason.code for each in found]
     assert codes == [None, "other_device", None, "simulated_model", "operated", None]
-    with pytest.raises(kerato.KeratoError, match="says Pentacam, but --device is sirius"):
+    with pytest.raises(kerato.KeratoError, match="says Pentacam, but the device given is sirius"):
         kerato.score(frame.assign(device="pentacam"), model=staging_model(), device="sirius")
 
 

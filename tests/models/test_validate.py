@@ -1,6 +1,7 @@
 """Validation, the copy that it writes, and the report's parts."""
 
 import json
+import re
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,7 @@ import pytest
 from scipy.special import expit
 
 import kerato
+from kerato.domain.hints import without_hints
 from kerato.models.file import load_model, model_text
 from kerato.models.scoring import Use, score_eye
 from kerato.reports.study.document import Sheet, share
@@ -79,7 +81,7 @@ def test_other_labels():
     coded = frame.assign(grade=frame.grade.map({"healthy": 0, "early": 1, "mild": 2}))
     assert validated(coded).confusion.counts.tolist() == expected
     shifted = coded.assign(grade=coded.grade + 1)
-    with pytest.raises(kerato.KeratoError, match="Give --levels"):
+    with pytest.raises(kerato.KeratoError, match="label for each of the 3 levels"):
         validated(shifted)
     assert validated(shifted, levels="1,2,3").confusion.counts.tolist() == expected
     with pytest.raises(kerato.KeratoError, match="eyes that are not"):
@@ -132,3 +134,24 @@ def test_a_table_is_shown_rounded_and_exported_whole():
     sheet = Sheet("made", "", ("name", "x", "p"), rows)
     assert sheet.shown() == [["a", "12% (10% to 20%)", "<0.001"], ["b", "1,235", "not valid: why"]]
     assert sheet.exported()[0] == {"name": "a", "x": 0.12345, "x, 95% low": 0.1, "x, 95% high": 0.2, "p": 1e-9}
+
+
+def test_a_report_names_no_option_though_the_terminal_does(tmp_path):
+    text = 'Say what it is (--column "K (D)=k2_d"), or name fewer (--predictors). It is steep (48 D).'
+    assert without_hints(text) == "Say what it is, or name fewer. It is steep (48 D)."
+    choices = {"model": staging_model(), "outcome": "grade", "device": "sirius", "patient": "none", "out": tmp_path}
+    result = kerato.validate(labelled_eyes(20), **choices)
+    assert "(--training TABLE)" in " ".join(result.summary) and "(--patient none)" in result.cohort.notes[0].text
+    for path in (tmp_path / "report.html", tmp_path / "model.json", *tmp_path.glob("*.csv")):
+        assert not re.search(r"(?<!var)\((--|kerato )", path.read_text(encoding="utf-8"))
+
+
+def test_both_eyes_of_a_row_are_one_patient():
+    frame = labelled_eyes(40).drop(columns=["sex", "age_years"]).pivot(index="patient", columns="eye")
+    frame.columns = [f"{name} {eye}" for name, eye in frame.columns]
+    frame = frame.reset_index(drop=True).assign(sex="m", age_years=30)
+    frame.loc[1, "kmax_d OS"] = None
+    cohort = validated(frame, patient="none").cohort
+    assert cohort.patient_count == 40 and cohort.account.sentence.startswith("Of 80 eyes, 79 used")
+    assert [(each.row, each.reason[:3]) for each in cohort.account.left_out] == [(3, "OS:")]
+    assert [column[:4] for column in cohort.whereabouts.values()] == [[2, 2, 3, 4], ["OD", "OS", "OD", "OD"]]

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -17,9 +18,9 @@ from kerato.simulate.staging_cohort import GRADES, staging_cohort
 from kerato.stats.ordinal.fit import fit_ordinal
 from kerato.studies.cohort import build_cohort, read_for_study
 from kerato.studies.staging import resampling
-from kerato.studies.staging.external import with_validation
 from kerato.studies.staging.plan import PRESETS, Plan, candidates
 from kerato.studies.staging.study import run_study
+from kerato.studies.staging.verdict import with_verdict
 from kerato.studies.validation import validate_source
 from tests.staging.reference import load
 
@@ -165,17 +166,19 @@ def test_the_preset_with_a_second_table(study):
     assert ours["path"] == [] and "Validation on a second table" in report and ours["validation"]["auc"] > 0.7
     assert result.model.card.simulated and len(result.model.card.performance) == 2
     assert steps == sorted(steps) and steps[-1] == (100, 100)
-    assert "shared_patients" not in [note.code for note in result.notes]
+    assert "15 eyes of training patients left out" in result.model.card.performance[-1].method
     assert result.validation.cohort.account.by_cause == [("the model was fitted on this patient", 15)]
 
     def doubts(table):
-        found = validate_source(result.model, table, outcome="grade", device="sirius", training=result.cohort)
-        return " ".join(with_validation(result, found, None).summary), found.model.card.performance[-1].auc_low
+        found = validate_source(result.model, table, outcome="grade", device="sirius", training=result.cohort.frame)
+        return " ".join(with_verdict(replace(result, validation=found)).summary), found.model.card.performance[
+            -1
+        ].auc_low
 
     summary, low = doubts(staging_cohort().head(60))
     assert "do not count as validation" in summary and low is None
     summary, low = doubts(staging_cohort(60, seed=3))  # other people, numbered alike
-    assert "60 of the second table's patient ids" in summary and low > 0.5
+    assert "60 of these patient ids" in summary and low > 0.5
 
 
 def test_separation_is_named_and_gives_no_interval(study):
@@ -233,7 +236,7 @@ def test_an_incomplete_eye_is_counted_out(study):
         (staging_cohort(5), {"predictors": "kmax_d"}, "level 'mild' has 1 usable patient"),
         (staging_cohort(), {"preset": "emklas", "predictors": "all"}, "not both"),
         (staging_cohort(), {"categories": "kmax_d"}, "is a measure"),
-        (staging_cohort(), {"out": Path(__file__) / "study"}, "not a writable folder"),
+        (staging_cohort(), {"out": Path(__file__) / "study"}, "could not be written"),
         (staging_cohort(), {"resamples": 10**9}, "Give 20 to 5000"),
         (staging_cohort(), {"validation": staging_cohort().drop(columns="grade")}, "no column 'grade'"),
     ],

@@ -1,6 +1,7 @@
 """Fit and validate a proportional-odds staging model on a table of labelled eyes."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from kerato.domain.errors import KeratoError
@@ -8,13 +9,13 @@ from kerato.domain.progress import Progress, no_progress
 from kerato.domain.table import TableOptions
 from kerato.readers.tables import Source, open_table
 from kerato.reports.staging.report import staging_report
-from kerato.reports.study.folder import check_outputs, write_study
+from kerato.reports.study.folder import check_outputs, study_name, write_study
 from kerato.studies.cohort import build_cohort, read_for_study
 from kerato.studies.protocol import is_paper
-from kerato.studies.staging.external import with_validation
 from kerato.studies.staging.plan import PRESETS, Plan
 from kerato.studies.staging.result import StagingStudy
 from kerato.studies.staging.study import run_study
+from kerato.studies.staging.verdict import with_verdict
 from kerato.studies.validation import validate_source
 
 _STEPS, _FITTING_STEPS = 100, 80  # drawing the report takes the rest
@@ -57,7 +58,7 @@ def study_staging(
     study = run_study(
         cohort,
         plan,
-        name=Path(out).resolve().name[:60].strip() or "staging",
+        name=study_name(Path(out), "staging"),
         jobs=jobs,
         progress=lambda done, total: progress(_FITTING_STEPS * done // total, _STEPS),
     )
@@ -72,9 +73,9 @@ def study_staging(
             levels=levels,
             seed=seed,
             secondary=True,
-            training=cohort,
+            training=cohort.frame,
         )
-        study = with_validation(study, second, patient)
+        study = with_verdict(replace(study, validation=second, model=second.model))
     report = staging_report(study)
     progress(_STEPS, _STEPS)
     write_study(Path(out), report, study, study.model, figures=figures)
@@ -84,13 +85,15 @@ def study_staging(
 def _selects(selection: str | None, preset: str | None) -> bool:
     word = (selection or ("aic" if preset is None else "none")).strip().casefold()
     if word not in ("aic", "none"):
-        raise KeratoError(f"--selection is '{selection}'. Give aic or none.")
+        raise KeratoError(f"The selection is '{selection}'. Give aic or none (--selection).")
     return word == "aic"
 
 
 def _preset(preset: str, predictors: str | Sequence[str] | None) -> Sequence[str]:
     if predictors is not None:
-        raise KeratoError("--preset names the predictors itself. Give --preset or --predictors, not both.")
+        raise KeratoError(
+            "A preset names its own inputs. Give a preset (--preset) or predictors (--predictors), not both."
+        )
     if (name := preset.strip().casefold()) not in PRESETS:
-        raise KeratoError(f"--preset is '{preset}'. Give {', '.join(PRESETS)}.")
+        raise KeratoError(f"The preset is '{preset}'. Give {', '.join(PRESETS)} (--preset).")
     return PRESETS[name]

@@ -9,6 +9,7 @@ from kerato.readers.tables import Source
 from kerato.reports.study.folder import check_outputs, write_study
 from kerato.reports.study.validation import validation_report
 from kerato.studies.validation import Validation, validate_source
+from kerato.studies.validation.overlap import Training, fitted_beside, training_rows
 
 
 def validate(
@@ -18,6 +19,7 @@ def validate(
     outcome: str,
     device: str,
     out: str | Path,
+    training: Source | None = None,
     patient: str | None = None,
     levels: str | Sequence[str] | None = None,
     positive: str | None = None,
@@ -26,10 +28,19 @@ def validate(
     force: bool = False,
     table_options: TableOptions | None = None,
 ) -> Validation:
-    """Write model.json, report.html, results.json, tables and figures into `out`."""
+    """Write model.json, report.html, results.json, tables and figures into `out`.
+
+    `training` is the table that the model was fitted on, whose patients are then left out.
+    """
     check_outputs(Path(out), figures, force=force)
+    loaded = load_model(model)
+    known: Training = None
+    if training is not None:
+        known = training_rows(loaded, training, table_options, patient)
+    elif not isinstance(model, Model) and Path(model).exists():
+        known = fitted_beside(Path(model), loaded)
     result = validate_source(
-        load_model(model),
+        loaded,
         table,
         table_options,
         outcome=outcome,
@@ -38,6 +49,7 @@ def validate(
         levels=levels,
         positive=positive,
         seed=seed,
+        training=known,
     )
     write_study(Path(out), validation_report(result, seed), result, result.model, figures=figures)
     return result

@@ -12,7 +12,7 @@ import numpy as np
 from pydantic import Field, ValidationError, model_validator
 
 from kerato.domain.errors import KeratoError, located
-from kerato.domain.text import decode
+from kerato.domain.text import decode, read_capped, too_large
 from kerato.models.card import Card
 from kerato.models.checks import CheckCase, check_cases, replay
 from kerato.models.inputs import Input, column_names
@@ -93,17 +93,13 @@ def load_model(source: "str | Path | Model") -> Model:
         return _builtin(name)
     if path.is_dir():
         path /= "model.json"
-    try:
-        with path.open("rb") as file:
-            return parse_model(file.read(LARGEST_BYTES + 1), str(path))
-    except OSError as error:
-        remedy = f"Give a model file, or a built-in model: {', '.join(builtin_names())}."
-        raise KeratoError(located(error.strerror or "It cannot be read", file=path, remedy=remedy)) from error
+    remedy = f"Give a model file, or a built-in model: {', '.join(builtin_names())}."
+    return parse_model(read_capped(path, LARGEST_BYTES, "a model file", remedy), str(path))
 
 
 def parse_model(content: bytes, source: str) -> Model:
     if len(content) > LARGEST_BYTES:
-        raise KeratoError(located(f"A model file may be at most {LARGEST_BYTES // 2**20} MB", file=source))
+        raise too_large(source, LARGEST_BYTES, "a model file")
     remedy = "Give the model.json that a study wrote."
     text = decode(content, source)
     try:
@@ -119,7 +115,7 @@ def parse_model(content: bytes, source: str) -> Model:
     model = _validated(data, source)
     if checksum is not None and checksum != _checksum(data):
         problem = "The model is refused: it was changed after Kerato wrote it, and no longer matches its checksum"
-        remedy = "Use an unchanged copy. To add a device, run `kerato validate`."
+        remedy = "Use an unchanged copy. To add a device, validate the model on it (kerato validate)."
         raise KeratoError(located(problem, file=source, remedy=remedy))
     return model
 

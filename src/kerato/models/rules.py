@@ -9,10 +9,13 @@ import numpy as np
 from kerato.clinical.screening import operated
 from kerato.domain.device import device_label
 from kerato.domain.errors import Note
+from kerato.domain.phrases import some
 from kerato.domain.visit import Clinical
 from kerato.models.eyes import Eyes
 from kerato.models.file import Model
 from kerato.models.inputs import FAR_SHARE, Input, term_columns
+
+_LISTED = 8
 
 
 class Use(Enum):
@@ -47,8 +50,8 @@ def source_refusal(model: Model, device: str, simulated: bool, *, use: Use) -> N
         return Note(
             "other_device",
             f"{name} holds only for {kind}{' and '.join(map(device_label, card.devices))} eyes, not for "
-            f"{device_label(device)}: devices measure the same eye differently. `kerato validate` on labelled "
-            f"{kind}{device_label(device)} eyes writes a copy that lists the device.",
+            f"{device_label(device)}: devices measure the same eye differently. A validation on labelled "
+            f"{kind}{device_label(device)} eyes gives a copy that lists the device (kerato validate).",
         )
     if not card.evidence(device, simulated):
         text = f"{name} has met {device_label(device)} only in simulated eyes. Validate it on real ones."
@@ -83,7 +86,7 @@ def missing_inputs(inputs: tuple[Input, ...], eyes: Eyes, X: np.ndarray) -> Iter
     absent = np.isnan(X[:, [places[0] for places in term_columns(inputs)]])
     for row in np.flatnonzero(absent.any(axis=1)).tolist():
         faults = dict.fromkeys(_lacking(inputs[place], eyes, row) for place in np.flatnonzero(absent[row]))
-        yield row, Note("missing_input", f"Missing: {_listed(list(faults))}.")
+        yield row, Note("missing_input", f"Missing: {some(list(faults), _LISTED, '; ')}.")
 
 
 def outside_range(inputs: tuple[Input, ...], X: np.ndarray, share: float) -> Iterator[tuple[int, str]]:
@@ -96,7 +99,7 @@ def outside_range(inputs: tuple[Input, ...], X: np.ndarray, share: float) -> Ite
         margin, seen = share * (high - low), f"(trained on {term.show(low)} to {term.show(high)})"
         for row in np.flatnonzero((values < low - margin) | (values > high + margin)).tolist():
             faults.setdefault(row, []).append(f"{term.label} is {term.show(values[row])} {seen}")
-    return ((row, _listed(texts)) for row, texts in faults.items())
+    return ((row, some(texts, _LISTED, "; ")) for row, texts in faults.items())
 
 
 def _undiagnosed(model: Model, clinical: Clinical, use: Use) -> Note | None:
@@ -121,7 +124,3 @@ def _lacking(term: Input, eyes: Eyes, row: int) -> str:
     if term.mirrored and value is not None and not np.isnan(value):
         return "which eye it is (OD or OS)"
     return term.name if term.label == term.name else f"{term.label} ({term.name})"
-
-
-def _listed(texts: list[str], most: int = 8) -> str:
-    return "; ".join(texts[:most]) + (f"; and {len(texts) - most} more" if len(texts) > most else "")

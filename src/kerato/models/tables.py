@@ -59,7 +59,9 @@ def table_eyes(table: Table, device: str, *, numbers: Sequence[str], texts: Sequ
     stated = text_column(frame, "device")
     devices = {each for each in stated if each}
     if devices and device not in devices:
-        problem = f"It says {' and '.join(sorted(map(device_label, devices)))}, but --device is {device}"
+        problem = (
+            f"It says {' and '.join(sorted(map(device_label, devices)))}, but the device given is {device} (--device)"
+        )
         raise KeratoError(located(problem, file=table.source, column="device", remedy="Correct one of them."))
     values = {}
     for name in (*numbers, *texts):

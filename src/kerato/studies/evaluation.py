@@ -1,6 +1,7 @@
 """How well one predicted risk did on eyes that its model had not seen."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
@@ -9,6 +10,8 @@ from kerato.stats.confusion import class_rates
 from kerato.stats.estimate import Estimate
 from kerato.stats.roc import Roc, auc_interval, roc_curve
 from kerato.studies.cohort import Cohort
+
+Trust = Literal["good", "caution", "poor"]
 
 _AGE_GROUPS = (("Under 25 years", 0, 25), ("25 to 39 years", 25, 40), ("40 years or more", 40, np.inf))
 

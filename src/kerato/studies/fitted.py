@@ -8,6 +8,7 @@ import numpy as np
 
 from kerato import __version__
 from kerato.clinical.grades import retics_grade
+from kerato.domain.hints import without_hints
 from kerato.models.card import Card, Performance
 from kerato.models.file import Model, new_model
 from kerato.models.ordinal import OrdinalParameters
@@ -32,6 +33,7 @@ def study_model(
     **card: Any,
 ) -> Model:
     """`auc` is the validated one, and `method` says how it was got. Other keywords set fields of the card."""
+    limits = [without_hints(note.text) for note in cohort.notes if note.code in _LIMITS]
     fields = {
         "origin": f"Fitted by Kerato {__version__} on {cohort.source}.",
         "cohort": describe(cohort),
@@ -41,7 +43,7 @@ def study_model(
         "simulated": cohort.simulated,
         "holds_patient_data": parameters.holds_patient_data,
         "performance": (performance(cohort, auc, method),),
-        "limits": (*card.get("limits", ()), *[note.text for note in cohort.notes if note.code in _LIMITS][:20]),
+        "limits": (*card.get("limits", ()), *limits[:20]),
     }
     used = cohort.inputs if inputs is None else cohort.with_inputs(inputs).inputs
     return new_model(name, Card(**fields), cohort.levels, used, parameters)

@@ -6,5 +6,7 @@ from kerato.domain.errors import KeratoError
 def is_paper(protocol: str | None) -> bool:
     word = (protocol or "default").strip().casefold()
     if word not in ("default", "paper"):
-        raise KeratoError(f"--protocol is '{protocol}'. Give paper, or leave it out for the default method.")
+        raise KeratoError(
+            f"The protocol is '{protocol}'. Give paper, or leave it out for the default method (--protocol)."
+        )
     return word == "paper"

@@ -1,5 +1,10 @@
 """kerato validate"""
 
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
 from kerato.cli import study_options as options
 from kerato.cli.app import Force, Json, RequiredDevice, Seed, app
 from kerato.cli.console import print_json, say
@@ -15,6 +20,9 @@ def validate(
     outcome: options.Outcome,
     device: RequiredDevice,
     out: options.Out,
+    training: Annotated[
+        Path | None, typer.Option(metavar="TABLE", help="The table that it was fitted on, to leave out its patients.")
+    ] = None,
     patient: options.Patient = None,
     levels: options.OptionalLevels = None,
     positive: options.Positive = None,
@@ -34,6 +42,7 @@ def validate(
         outcome=outcome,
         device=device,
         out=out,
+        training=training,
         patient=patient,
         levels=levels,
         positive=positive,

@@ -13,21 +13,19 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocato
 
 from kerato.reports.figures import drawing, picture
 from kerato.reports.picture import Picture
-from kerato.reports.theme import BLUE, INK, MUTED, SERIES, SKY
+from kerato.reports.theme import BLUE, DASHES, INK, MARKERS, MUTED, SERIES, SKY
 from kerato.stats.calibration import Calibration
 from kerato.stats.ordinal.selection import Step
 from kerato.studies.staging.coefficients import Coefficient, Effect
 from kerato.studies.staging.resampling import Power
 from kerato.studies.staging.result import Correlations
 
-_DASHES = ("-", "--", "-.", ":")
-_MARKERS = "osD^vP"
 _MOST_DOTS = 400
 _LEGEND_COLUMNS = 5
 
 
 def _styles(count: int) -> list[dict[str, Any]]:
-    looks = zip(range(count), cycle(SERIES), cycle(_DASHES), cycle(_MARKERS), strict=False)
+    looks = zip(range(count), cycle(SERIES), cycle(DASHES), cycle(MARKERS), strict=False)
     return [{"color": colour, "linestyle": dash, "marker": marker} for _, colour, dash, marker in looks]
 
 

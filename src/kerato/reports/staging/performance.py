@@ -13,6 +13,7 @@ from kerato.stats.roc import CROSS_VALIDATION_WIDENING
 from kerato.studies.staging.bootstrap import Bootstrap
 from kerato.studies.staging.resampling import Power
 from kerato.studies.staging.result import StagingStudy
+from kerato.studies.validation.overlap import FITTED
 
 _ROC_CAPTION = (
     f"Cross-validated ROC curve. The AUC compares eyes within a fold. Its interval is {CROSS_VALIDATION_WIDENING} "
@@ -55,8 +56,12 @@ def apparent_section(study: StagingStudy) -> Section:
 
 def _predictions(study: StagingStudy) -> Sheet:
     cohort, held = study.cohort, study.resampled.cross_validated
-    header = ["Row", "Level", *(f"Fitted {level}" for level in cohort.levels)]
-    columns = [cohort.rows, np.array(cohort.levels)[cohort.y], *study.fitted_probabilities.T]
+    header = [*map(str.capitalize, cohort.whereabouts), "Level", *(FITTED.format(level) for level in cohort.levels)]
+    columns = [
+        *map(np.array, cohort.whereabouts.values()),
+        np.array(cohort.levels)[cohort.y],
+        *study.fitted_probabilities.T,
+    ]
     if held is not None:
         header += ["Fold", *(f"Held-out {level}" for level in cohort.levels)]
         columns += [held.folds + 1, *held.probabilities.T]

@@ -9,20 +9,18 @@ from matplotlib.ticker import PercentFormatter
 
 from kerato.reports.figures import drawing, picture
 from kerato.reports.picture import Picture
-from kerato.reports.theme import BLUE, INK, MUTED, ORANGE
+from kerato.reports.theme import BLUE, DASHES, INK, MUTED, ORANGE
 from kerato.stats.calibration import Calibration, DecisionCurve
 from kerato.stats.confusion import Confusion
 from kerato.stats.estimate import Estimate
 from kerato.stats.roc import Roc
-
-_DASHES = ("-", "--", "-.", ":")
 
 
 def roc_picture(curves: Mapping[str, tuple[Roc, Estimate]]) -> Picture:
     with drawing(5.6, 4.4) as figure:
         axes = _unit_square(figure.subplots(), "1 − specificity", "Sensitivity")
         lines = [
-            axes.plot(curve.false_positive_rate, curve.sensitivity, linestyle=_DASHES[place % len(_DASHES)])[0]
+            axes.plot(curve.false_positive_rate, curve.sensitivity, linestyle=DASHES[place % len(DASHES)])[0]
             for place, (curve, _) in enumerate(curves.values())
         ]
         labels = [f"{label}: AUC {area.show()}" for label, (_, area) in curves.items()]

@@ -15,7 +15,7 @@ _STATISTICS = ("n", "median", "q1", "q3", "mean", "sd", "shapiro_p")
 def cohort_flow(cohort: Cohort, name: str = "") -> list[Block]:
     account, prefix = cohort.account, f"{name}_" if name else ""
     flow = [
-        (f"Rows in {cohort.source}", account.given),
+        (f"{account.unit.capitalize()}s in {cohort.source}", account.given),
         *((f"Left out: {cause}", count) for cause, count in account.by_cause),
         ("Eyes used", account.used),
         *((f"Eyes used that are '{level}'", count) for level, count in cohort.counts.items()),

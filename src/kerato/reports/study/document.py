@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from kerato.domain.hints import without_hints
 from kerato.reports import wording
 from kerato.reports.html import render
 from kerato.reports.picture import Picture
@@ -37,6 +38,9 @@ class Text:
 @dataclass(frozen=True)
 class Bullets:
     items: Sequence[str]
+
+    def shown(self) -> list[str]:
+        return list(map(without_hints, self.items))
 
 
 @dataclass(frozen=True)
@@ -125,6 +129,7 @@ class Report:
             figures=figures,
             contents=[(f"part-{number}", section.title) for number, section in enumerate(self.sections, 1)],
             kind=lambda block: type(block).__name__,
+            plain=without_hints,
         )
 
 
@@ -151,13 +156,15 @@ def _shown(cell: Cell) -> str:
             return f"{significant(value)} ({significant(low)} to {significant(high)})"
         case float():
             return significant(cell)
-    return wording.UNKNOWN if cell is None else str(cell)
+    return wording.UNKNOWN if cell is None else without_hints(str(cell))
 
 
 def _exported(names: Sequence[str], ranged: Sequence[bool], row: Sequence[Cell]) -> Iterator[tuple[str, Any]]:
     for name, has_interval, cell in zip(names, ranged, row, strict=True):
         if isinstance(cell, Test):
             cell = _shown(cell) if cell.p is None else cell.p
+        elif isinstance(cell, str):
+            cell = without_hints(cell)
         yield name, cell.value if isinstance(cell, Estimate) else cell
         if has_interval:
             yield f"{name}, 95% low", cell.low if isinstance(cell, Estimate) else None

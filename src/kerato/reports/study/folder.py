@@ -1,7 +1,6 @@
 """A study's folder: the model, the report, the results, and each table and figure as a file."""
 
 import json
-import os
 import re
 from pathlib import Path
 from typing import Any
@@ -21,13 +20,15 @@ _EXPORT = re.compile(r"[\w-]+\.csv|figures/[\w-]+\.(svg|png)")
 def check_outputs(out: Path, figures: str, *, force: bool) -> None:
     """Call before the work starts."""
     if figures.casefold() not in FIGURE_FORMATS:
-        raise KeratoError(f"--figures is '{figures}'. Give {', '.join(FIGURE_FORMATS)}.")
+        raise KeratoError(f"The figures' format is '{figures}'. Give {', '.join(FIGURE_FORMATS)} (--figures).")
     if out.is_file():
-        raise KeratoError(f"{out} is a file. --out names a folder.")
+        raise KeratoError(f"{out} is a file. Name a folder for the results (--out).")
     refuse_overwrite(out, force=force)
-    place = next(folder for folder in (out.absolute(), *out.absolute().parents) if folder.exists())
-    if not place.is_dir() or not os.access(place, os.W_OK):
-        raise KeratoError(f"{out} could not be written: {place} is not a writable folder. Choose another place.")
+
+
+def study_name(out: Path, fallback: str) -> str:
+    """A model is named after its folder."""
+    return out.resolve().name[:60].strip() or fallback
 
 
 def write_study(out: Path, report: Report, results: Any, model: Model, *, figures: str = "svg") -> None:

@@ -30,7 +30,7 @@ def validation_report(result: Validation, seed: int = 0) -> Report:
     checklist = tripod(
         cohort,
         model,
-        validation="Nothing was fitted or tuned: the model scored each eye as it stands. Intervals are by patient.",
+        validation=f"Nothing was fitted or tuned, and intervals are by patient. {result.independence}",
         missing="An eye with a missing input gets no score, and is counted among those left out.",
     )
     return Report(
@@ -63,9 +63,10 @@ def _discrimination(result: Validation, prefix: str) -> list[Block]:
     if len(levels) > 2:
         areas = list(result.auc_by_level.items())
         blocks.append(Sheet(f"{prefix}auc", "AUC of each level against the rest", ("Level", "AUC"), areas))
-    scored = zip(result.cohort.rows.tolist(), result.cohort.y, result.probabilities.tolist(), strict=True)
-    rows = [[row, levels[true], *chances] for row, true, chances in scored]
-    header = ("row", "true", *(f"p_{level}" for level in levels))
+    where = result.cohort.whereabouts
+    truth = [levels[code] for code in result.cohort.y.tolist()]
+    rows = list(zip(*where.values(), truth, *result.probabilities.T.tolist(), strict=True))
+    header = (*where, "true", *(f"p_{level}" for level in levels))
     return [*blocks, Sheet(f"{prefix}predictions", "", header, rows, shown_rows=0)]
 
 

@@ -3,6 +3,10 @@
 from collections import Counter
 from dataclasses import dataclass
 
+from kerato.domain.eye import Eye
+from kerato.domain.phrases import counted
+from kerato.domain.table import row_of
+
 CAUSES = {
     "unreadable_row": "impossible or unreadable value",
     "other_device": "measured on another device",
@@ -28,6 +32,12 @@ class LeftOut:
     code: str  # a key of CAUSES
     reason: str
 
+    @classmethod
+    def of(cls, key: int, two_eyes_a_row: bool, code: str, reason: str) -> "LeftOut":
+        """`key` is an index of the table's frame."""
+        side = f"{Eye.OS if key % 2 else Eye.OD}: " if two_eyes_a_row and code != "unreadable_row" else ""
+        return cls(row_of(key, two_eyes_a_row), code, side + reason)
+
 
 @dataclass(frozen=True)
 class Account:
@@ -37,6 +47,7 @@ class Account:
     used: int
     patients: int
     left_out: tuple[LeftOut, ...]
+    unit: str = "row"  # or eye, where a row holds two
 
     @property
     def by_cause(self) -> list[tuple[str, int]]:
@@ -46,5 +57,5 @@ class Account:
     @property
     def sentence(self) -> str:
         causes = "; ".join(f"{text}: {count:,}" for text, count in self.by_cause)
-        counts = f"Of {self.given:,} rows, {self.used:,} used, {len(self.left_out):,} excluded"
+        counts = f"Of {counted(self.given, self.unit)}, {self.used:,} used, {len(self.left_out):,} excluded"
         return f"{counts} ({causes})." if causes else f"{counts}."

@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING
 from kerato.domain.catalogue import FIELDS, MEASURES
 from kerato.domain.device import parse_device
 from kerato.domain.errors import KeratoError
+from kerato.domain.phrases import split_names
 from kerato.domain.table import Table, TableOptions
 from kerato.models.inputs import mirrors
 from kerato.models.rules import missing_inputs
 from kerato.models.tables import read_needed, table_eyes
 from kerato.readers.tables import open_table
-from kerato.studies.cohort.outcome import listed, match_levels, two_levels
+from kerato.studies.cohort.outcome import match_levels, two_levels
 from kerato.studies.cohort.predictors import Predictors, Vetting, are_named, choose, is_category, unused_note
 from kerato.studies.cohort.result import Cohort, with_ranges
 from kerato.studies.cohort.rows import Rows, patient_column
@@ -42,10 +43,10 @@ def read_for_study(
     sheet = open_table(source, options)
     text = list(filter(None, [sheet.resolve(outcome), patient_column(sheet.columns, patient, sheet.source)]))
     names = choose(sheet.columns, predictors, text, sheet.source)
-    for name in map(sheet.resolve, listed(categories)):
+    for name in map(sheet.resolve, split_names(categories)):
         if name not in names or name in MEASURES:
             fault = "is a measure" if name in MEASURES else "is not among the predictors"
-            raise KeratoError(f"'{name}' {fault}. Take it out of --categories.")
+            raise KeratoError(f"'{name}' {fault}. Take it out of the categories (--categories).")
         if name not in FIELDS:
             text.append(name)
     table = read_needed(sheet, names, text, sided=any(map(mirrors, names)), for_risk=for_risk)
@@ -81,7 +82,7 @@ def build_cohort(
     rows.leave_out_ineligible(for_risk=positive is not None)
     if positive is not None:
         levels = two_levels(rows.labels, str(positive), table.source, outcome)
-    matched = match_levels(rows.labels, listed(levels or ()), table.source, outcome)
+    matched = match_levels(rows.labels, split_names(levels or ()), table.source, outcome)
     rows.leave_out(matched.faults.items())
 
     vetting = Vetting(table.source, are_named(predictors))

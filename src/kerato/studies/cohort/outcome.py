@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kerato.domain.errors import KeratoError, Note, located
+from kerato.domain.phrases import some
 from kerato.models.file import MOST_LEVELS
 from kerato.readers.tables.labels import names_keratoconus
 
@@ -26,11 +27,6 @@ class Outcome:
     y: np.ndarray  # -1 where the row has none of the levels
     faults: dict[int, Note]  # by place, for those rows
     notes: tuple[Note, ...]
-
-
-def listed(names: str | Sequence[object]) -> list[str]:
-    parts = names.split(",") if isinstance(names, str) else names
-    return [text for part in parts if (text := str(part).strip())]
 
 
 def label_key(label: str) -> str:
@@ -50,7 +46,7 @@ def tally(labels: np.ndarray) -> dict[str, tuple[str, int]]:
 
 def describe(labels: np.ndarray) -> str:
     shown = [f"'{spelling[:40]}' ({count})" for spelling, count in tally(labels).values()]
-    return ", ".join(shown[:12]) + (" and more" if len(shown) > 12 else "") or "nothing"
+    return some(shown, 12) or "nothing"
 
 
 def two_levels(labels: np.ndarray, positive: str, source: str, column: str) -> list[str]:
@@ -60,7 +56,7 @@ def two_levels(labels: np.ndarray, positive: str, source: str, column: str) -> l
     further = [label for label, count in others[1:] if count >= _GROUP and not _resembled(label, spellings)]
     if label_key(positive) not in tally(labels) or not others or further:
         problem = f"The outcome must be '{positive}' or one other label, but it holds {describe(labels)}"
-        remedy = "Check --positive and the column. An empty cell or '-' counts as not known, and not as a label."
+        remedy = "Check the positive label (--positive). An empty cell or '-' counts as not known, and not as a label."
         raise KeratoError(located(problem, file=source, column=column, remedy=remedy))
     return [others[0][0], positive]
 
@@ -74,18 +70,18 @@ def match_levels(
     for place, level in enumerate(levels):
         if complete and not any(key in found for key, at in places.items() if at == place):
             problem = f"No usable row has the level '{level}'. The column holds {describe(labels)}"
-            raise KeratoError(located(problem, file=source, column=column, remedy="Check --levels."))
+            raise KeratoError(located(problem, file=source, column=column, remedy="Check the levels (--levels)."))
     faults, notes = {}, []
     if not is_healthy(levels[0]) and False in map(names_keratoconus, levels):
         text = f"The levels are taken in the order {', '.join(levels)}, though the healthy one usually comes first."
-        notes.append(Note("level_order", f"{text} Check --levels."))
+        notes.append(Note("level_order", f"{text} Check their order (--levels)."))
     for key, (label, count) in found.items():
         if key in places:
             continue
         meant = _resembled(label, levels)
         if meant and count >= _GROUP:  # leaving out so many of one level would bias the study
             problem = f"{count} rows have this label, which looks like another spelling of '{meant}'"
-            remedy = f"Correct them, list it as a level, or join the two in --levels as '{meant}+{label}'."
+            remedy = f"Correct them, list it as a level, or join the two as the level '{meant}+{label}' (--levels)."
             raise KeratoError(located(problem, file=source, column=column, value=label, remedy=remedy))
         text = f"The {column} '{label[:60]}' is not one of {', '.join(levels)}."
         if count < _GROUP:
@@ -114,8 +110,8 @@ def _places(levels: Sequence[str], found: dict[str, tuple[str, int]]) -> dict[st
         for label in ([level] if label_key(level) in found else level.split("+"))
     ]
     if not 2 <= len(levels) <= MOST_LEVELS or len(dict(pairs)) < len(pairs):
-        wanted = f"Give 2 to {MOST_LEVELS} different labels, lowest first, with commas between them."
-        raise KeratoError(f"--levels is '{','.join(levels)}'. {wanted}")
+        wanted = f"Give 2 to {MOST_LEVELS} different labels, lowest first, with commas between them (--levels)."
+        raise KeratoError(f"The levels are '{','.join(levels)}'. {wanted}")
     return dict(pairs)
 
 

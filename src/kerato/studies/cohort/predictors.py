@@ -9,6 +9,7 @@ import pandas as pd
 
 from kerato.domain.catalogue import FIELDS, MEASURES, TRUTH_PREFIX, Kind
 from kerato.domain.errors import KeratoError, Note, located
+from kerato.domain.phrases import some, split_names
 from kerato.domain.table import Column, resolve_column
 from kerato.domain.words import words
 from kerato.models.eyes import Eyes
@@ -16,10 +17,10 @@ from kerato.models.file import MOST_INPUTS
 from kerato.models.inputs import MOST_CATEGORIES, Input, mirrors, temporal_positive, term_columns
 from kerato.models.part import LARGEST_NUMBER, LONGEST_NAME
 from kerato.stats.ordinal.design import Design
-from kerato.studies.cohort.outcome import listed
 
 Predictors = str | Sequence[str] | None
 
+_TAKE_OUT = "Take it out of the predictors (--predictors)"
 _RARE = 5
 _MANY_GAPS = 0.1  # the share of eyes with a gap
 _ID_WORDS = {"id", "mrn", "name", "surname", "unnamed"}
@@ -27,17 +28,17 @@ _NAMEABLE = (Kind.SEX, Kind.EYE, Kind.YES_NO, Kind.QUALITY)
 
 
 def are_named(predictors: Predictors) -> bool:
-    return predictors is not None and [name.casefold() for name in listed(predictors)] != ["all"]
+    return predictors is not None and [name.casefold() for name in split_names(predictors)] != ["all"]
 
 
 def choose(columns: Sequence[Column], predictors: Predictors, reserved: Sequence[str], source: str) -> list[str]:
     """The names of the predictors. `reserved` holds the outcome and the patient column."""
     if predictors is not None and are_named(predictors):
-        names = list(dict.fromkeys(resolve_column(columns, name, source) for name in listed(predictors)))
+        names = list(dict.fromkeys(resolve_column(columns, name, source) for name in split_names(predictors)))
         for name in names:
             if name in reserved or (name in FIELDS and FIELDS[name].kind not in _NAMEABLE):
                 problem = "The outcome, identities and dates cannot be predictors"
-                raise KeratoError(located(problem, file=source, column=name, remedy="Take it out of --predictors."))
+                raise KeratoError(located(problem, file=source, column=name, remedy=f"{_TAKE_OUT}."))
     else:
         names = [
             column.name
@@ -46,7 +47,7 @@ def choose(columns: Sequence[Column], predictors: Predictors, reserved: Sequence
             and (_is_measure(column) or (predictors is not None and not column.known and _may_predict(column.name)))
         ]
     if not names:
-        remedy = "Name them with --predictors A,B,... or all, or map headers with --column THEIRS=ours."
+        remedy = "Name them (--predictors A,B,... or all), or give each column its meaning (--column THEIRS=ours)."
         raise KeratoError(
             located("No column is a known measure, so there are no predictors", file=source, remedy=remedy)
         )
@@ -60,8 +61,8 @@ def unused_note(columns: Sequence[Column], used: Sequence[str], predictors: Pred
     if are_named(predictors) or not unused:
         return []
     why = "they look like ids or truth" if predictors else "they are not in the catalogue"
-    names = ", ".join(unused[:15]) + (f" and {len(unused) - 15} more" if len(unused) > 15 else "")
-    return [Note("unused_columns", f"Not predictors, as {why}: {names}. To use one, name it in --predictors.")]
+    text = f"Not predictors, as {why}: {some(unused, 15)}. To use one, name it among the predictors (--predictors)."
+    return [Note("unused_columns", text)]
 
 
 def is_category(column: pd.Series) -> bool:
@@ -109,7 +110,7 @@ class Vetting:
             counts = +Counter(dict(zip((term.name for term in inputs), empty.sum(axis=0).tolist(), strict=True)))
             worst = ", ".join(f"{name} ({count:,})" for name, count in counts.most_common(5))
             text = f"{lost:,} of {len(X):,} eyes lack a predictor, most often {worst}."
-            self.notes.append(Note("many_gaps", f"{text} Naming fewer with --predictors keeps more eyes."))
+            self.notes.append(Note("many_gaps", f"{text} Naming fewer predictors keeps more eyes (--predictors)."))
 
     def remarks(self, inputs: Sequence[Input], eyes: Eyes, rows: np.ndarray) -> None:
         for term in inputs:
@@ -147,7 +148,7 @@ class Vetting:
 
     def _reject(self, code: str, name: str, fault: str) -> None:
         if self.named:
-            raise KeratoError(f"{self.source}: '{name}' {fault}. Take it out of --predictors, or correct the table.")
+            raise KeratoError(f"{self.source}: '{name}' {fault}. {_TAKE_OUT}, or correct the table.")
         self.notes.append(
             Note(code, f"'{name}' {fault}. It was left out as a predictor; to use it, correct the table.")
         )

@@ -54,6 +54,12 @@ class Cohort:
         return self.frame.index.to_numpy()
 
     @property
+    def whereabouts(self) -> dict[str, list[Any]]:
+        """The columns that let a reader find each eye in the table."""
+        side = {"eye": self.frame["eye"].tolist()} if self.reading.two_eyes_a_row else {}
+        return {"row": self.reading.row_of(self.rows).tolist(), **side}
+
+    @property
     def counts(self) -> dict[str, int]:
         return dict(zip(self.levels, np.bincount(self.y, minlength=len(self.levels)).tolist(), strict=True))
 
@@ -101,8 +107,8 @@ class Cohort:
 
     def one_eye_per_patient(self, seed: int = 0) -> "Cohort":
         kept = one_row_per_patient(self.patients, seed)
-        others = np.delete(self.rows, kept).tolist()
-        left_out = [LeftOut(row, "same_patient", "Another eye of this patient was drawn.") for row in others]
+        others, paired = np.delete(self.rows, kept).tolist(), self.reading.two_eyes_a_row
+        left_out = [LeftOut.of(key, paired, "same_patient", "Another eye of this patient was drawn.") for key in others]
         account = replace(self.account, used=len(kept), left_out=(*self.account.left_out, *left_out))
         X, y, patients, frame = self.X[kept], self.y[kept], codes(self.patients[kept]), self.frame.iloc[kept]
         inputs = with_ranges(self.inputs, X)

@@ -26,9 +26,19 @@ def patient_column(columns: Sequence[Column], patient: str | None, source: str) 
     if find_column(columns, "patient") is None:
         raise KeratoError(
             f"{source} has no patient column. Two eyes of one patient must stay together when a model is tested. "
-            "Name the column with --patient COL, or give --patient none if every row is a different person."
+            "Name the patient column (--patient COL), or give 'none' in its place if every row is a different person "
+            "(--patient none)."
         )
     return "patient"
+
+
+def ids(frame: pd.DataFrame, column: str) -> pd.Series:
+    """Ids that differ only in letter case are one patient's."""
+    return frame[column].astype("string").str.casefold()
+
+
+def _on_several_rows(patients: pd.Series, numbers: np.ndarray) -> bool:
+    return bool(patients.groupby(numbers).first().dropna().duplicated().any())
 
 
 @dataclass
@@ -64,8 +74,8 @@ class Rows:
             # Eyes are cross-linked because they progressed, so guessing would lose the very events under study.
             raise KeratoError(
                 f"{self.table.source} dates cross-linking but not the exams, so it is not known which came first. "
-                "Add a date column or, if every eye was untreated when measured, give --column HEADER=ignore for "
-                "the cross-linking columns."
+                "Add a date column or, if every eye was untreated when measured, leave out the cross-linking "
+                "columns (--column HEADER=ignore)."
             )
         self.leave_out(
             (place, Note("other_device", f"It was measured on {device_label(device)}, and devices are never pooled."))
@@ -100,29 +110,36 @@ class Rows:
 
     def _account(self, patients: int) -> Account:
         numbers = self.table.frame.index.tolist()
-        left_out = [LeftOut(row, "unreadable_row", text) for row, text in self.table.reasons().items()]
-        left_out += [LeftOut(numbers[place], note.code, note.text) for place, note in self.faults.items()]
+        faults = [(key, "unreadable_row", text) for key, text in self.table.reasons().items()]
+        faults += [(numbers[place], note.code, note.text) for place, note in self.faults.items()]
+        paired = self.table.two_eyes_a_row
+        left_out = tuple(LeftOut.of(key, paired, code, text) for key, code, text in sorted(faults))
         used = len(numbers) - len(self.faults)
-        return Account(len(self.table.rows), used, patients, tuple(sorted(left_out, key=lambda each: each.row)))
+        return Account(len(self.table.rows), used, patients, left_out, "eye" if paired else "row")
 
     def _patients(self, frame: pd.DataFrame, X: np.ndarray) -> tuple[np.ndarray, list[Note]]:
         """A code for each row that is the same for rows that are not independent."""
-        patients = pd.factorize(frame[self.patient])[0] if self.patient else np.arange(len(frame))
-        if not self.patient and "patient" in frame and frame["patient"].dropna().duplicated().any():
+        numbers = self.table.row_of(frame.index.to_numpy())
+        patients = pd.factorize(ids(frame, self.patient) if self.patient else numbers)[0]
+        if not self.patient and "patient" in frame and _on_several_rows(frame["patient"], numbers):
             text = (
-                "Patient ids repeat, but --patient none treats each row as a different person. The results flatter "
-                "the model, so they do not count as validation."
+                "Patient ids repeat, but each row was taken as a different person (--patient none). The results "
+                "flatter the model, so they do not count as validation."
             )
             return patients, [Note("patients_ignored", text)]
         notes = []
-        if self.patient and "eye" in frame and (count := frame[[self.patient, "eye"]].dropna().duplicated().sum()):
+        if (
+            self.patient
+            and "eye" in frame
+            and (count := frame[["eye"]].assign(who=patients).dropna().duplicated().sum())
+        ):
             text = f"{count} rows repeat an eye. They are used, and stay with their patient."
             notes.append(Note("repeated_eyes", text))
         original = originals(pd.DataFrame(X))
         if len(copied := np.flatnonzero(patients[original] != patients)):
             text = (
                 f"{len(copied):,} of the rows repeat every measurement of another patient's row, as row "
-                f"{frame.index[copied[0]]} does of row {frame.index[original[copied[0]]]}. They are used, and such "
+                f"{numbers[copied[0]]} does of row {numbers[original[copied[0]]]}. They are used, and such "
                 "patients count as one. Remove any row that was entered twice."
             )
             return joined(patients, original), [*notes, Note("copied_eyes", text)]

@@ -7,6 +7,7 @@ import numpy as np
 
 from kerato.domain.catalogue import MEASURES
 from kerato.domain.errors import KeratoError, Note, located
+from kerato.domain.phrases import counted
 from kerato.models.inputs import MOST_CATEGORIES
 from kerato.stats.ordinal.design import Design
 from kerato.stats.roc import auc, score_interval
@@ -29,9 +30,9 @@ class Plan:
 
     def __post_init__(self) -> None:
         if self.resamples not in RESAMPLES:
-            raise KeratoError(f"--resamples is {self.resamples}. Give {RESAMPLES[0]} to {RESAMPLES[-1]}.")
+            raise KeratoError(f"Give {RESAMPLES[0]} to {RESAMPLES[-1]} resamples, not {self.resamples} (--resamples).")
         if self.seed < 0:
-            raise KeratoError(f"--seed is {self.seed}. Give 0 or more.")
+            raise KeratoError(f"The seed must be 0 or more, not {self.seed} (--seed).")
 
 
 def patients_by_level(cohort: Cohort) -> list[int]:
@@ -60,7 +61,7 @@ def candidates(cohort: Cohort) -> tuple[Design, list[Note]]:
         if count < _FEW_PATIENTS
     ]
     notes += [
-        Note("maybe_codes", f"'{name}' was taken as a quantity. If its numbers are codes, name it in --categories.")
+        Note("maybe_codes", f"'{name}' was taken as a quantity. If it holds codes, make it a category (--categories).")
         for name in _maybe_codes(cohort)
     ]
     if cohort.clustered and cohort.patient_count < _FEW_CLUSTERS:
@@ -80,7 +81,7 @@ def backwards(cohort: Cohort) -> Note | None:
         if area < 0.3 and score_interval(area, int(higher.sum()), int((~higher).sum())).high < 0.5:
             text = (
                 f"The levels look reversed: '{cohort.levels[0]}' eyes are {'steeper' if rises else 'thinner'} than the "
-                "others. List --levels from healthy to most advanced."
+                "others. List the levels from healthy to most advanced (--levels)."
             )
             return Note("level_order", text)
     return None
@@ -100,9 +101,9 @@ def _refuse_too_few(cohort: Cohort, patients: dict[str, int]) -> None:
 
     for level, count in patients.items():
         if count < 2:
-            problem = f"The level '{level}' has {count} usable patient{'s' * (count != 1)}, and validation needs 2"
+            problem = f"The level '{level}' has {counted(count, 'usable patient')}, and validation needs 2"
             raise refuse(problem, "Add patients, or merge the level with its neighbour.")
-    columns, fewer = len(cohort.columns), "Name fewer with --predictors."
+    columns, fewer = len(cohort.columns), "Name fewer predictors (--predictors)."
     if columns > MOST_COLUMNS:
         raise refuse(f"There are {columns} predictor columns, and a staging study takes {MOST_COLUMNS}", fewer)
     if cohort.patient_count <= columns + len(cohort.levels) - 1:

@@ -15,7 +15,7 @@ from kerato.stats.groups import GroupTable
 from kerato.stats.ordinal.fit import OrdinalFit
 from kerato.stats.ordinal.selection import Step
 from kerato.studies.cohort import Cohort
-from kerato.studies.evaluation import Evaluation
+from kerato.studies.evaluation import Evaluation, Trust
 from kerato.studies.staging.bootstrap import Bootstrap
 from kerato.studies.staging.checks import Checks
 from kerato.studies.staging.coefficients import Coefficient, Effect
@@ -63,7 +63,7 @@ class StagingStudy:
     any_disease: Evaluation | None
     notes: tuple[Note, ...]
     validation: Validation | None = None
-    trust: str = "poor"  # good, caution or poor
+    trust: Trust = "poor"
     headline: str = ""
     summary: tuple[str, ...] = ()
 

@@ -4,7 +4,9 @@ import math
 from dataclasses import replace
 
 from kerato.domain.device import device_label
+from kerato.domain.phrases import some
 from kerato.stats.estimate import Estimate
+from kerato.studies.evaluation import Trust
 from kerato.studies.staging.checks import rejects
 from kerato.studies.staging.plan import patients_by_level
 from kerato.studies.staging.result import StagingStudy
@@ -33,6 +35,7 @@ _SERIOUS = (
 def with_verdict(study: StagingStudy) -> StagingStudy:
     concerns = [*_doubts_about_data(study), *_weak_calls(study), *_failed_checks(study)]
     external = study.validation
+    trust: Trust
     if not study.selected:
         trust, headline = "poor", "No predictor was kept, so this model gives every eye the same probabilities"
     elif any(note.code == "patients_ignored" for note in study.notes):
@@ -111,7 +114,7 @@ def _doubts_about_data(study: StagingStudy) -> list[str]:
             f"Many rows could not be used, which biases the study if they differ from the rest. {account.sentence}"
         )
     if slips := [each for each in account.left_out if each.code == "unknown_label"]:
-        rows = ", ".join(str(each.row) for each in slips[:10]) + ", ..." * (len(slips) > 10)
+        rows = some([each.row for each in slips], 10)
         found.append(f"Correct the label in row {rows}, left out for now. {slips[0].reason}")
     fewest, level = min(zip(patients_by_level(study.cohort), study.cohort.levels, strict=True))
     if fewest < _PATIENTS_PER_PREDICTOR * study.candidate_columns:
