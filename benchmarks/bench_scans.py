@@ -40,7 +40,7 @@ def many_scans(source: Path, folder: Path, scans: int) -> Path:
     exams = find_exams([source]).exams
     folder.mkdir()
     for number in range(scans):
-        for file in exams[number % len(exams)].files:
+        for file in map(Path, exams[number % len(exams)].files):
             os.link(file, folder / f"{number:05d}_{file.name}")
     return folder
 

@@ -9,8 +9,8 @@ import pytest
 from kerato.domain.errors import Note
 from kerato.domain.eye import Eye
 from kerato.domain.scan import Identity
-from kerato.reports.eye.cornea3d import PLOTLY_FOLDER
 from kerato.reports.eye.report import html_report, pdf_report, sittings
+from kerato.reports.theme import PLOTLY_FOLDER
 from kerato.reports.wording import DISCLAIMER, SIMULATED
 from tests.reports.eyes import cone, pdf_pages
 

@@ -2,7 +2,9 @@
 
 import csv
 import datetime
+import hashlib
 import json
+import re
 import subprocess
 import sys
 
@@ -15,7 +17,8 @@ from kerato.cli.scan_summary import show_assessments
 from kerato.domain.errors import KeratoError
 from kerato.domain.eye import Eye
 from kerato.domain.plain import to_plain
-from kerato.domain.scan import ScanFile
+from kerato.domain.scan import Identity, ScanFile
+from kerato.readers.scans.names import nameless_path
 from kerato.readers.tables.visits import read_visits
 from kerato.simulate.corneas import CorneaShape, with_kmax
 from kerato.simulate.exports import Sitting, export_files
@@ -169,12 +172,68 @@ def test_the_eye_option_is_suggested_only_where_it_works(tmp_path, cone_files):
         assert "--eye" not in str(refusal.value)
 
 
-def test_only_source_can_hold_a_name(tmp_path):
-    file = ele_file(name="Zzdoe_Jo_OS_24122018_1527_ELE.CSV", LastName="Zzdoe", Time="Zzdoe")
-    (eye,) = kerato.analyze(save(tmp_path, [file, ScanFile(file.name.replace("ELE", "CUR"), b"")]))
+def test_json_and_tables_hold_no_name_yet_lead_to_the_file(tmp_path):
+    file = ele_file(name="Zzdoe_Jo_OS_24122018_1527_ELE.CSV", LastName="Zzdoe", FirstName="Jo", Time="Zzdoe")
+    path = save(tmp_path / "ZZDOE, Jo", [file, ScanFile(file.name.replace("ELE", "CUR"), b"")])
+    table, tag = tmp_path / "out.csv", f"anon-{hashlib.sha256(file.content).hexdigest()[:12]}"
+    (eye,) = kerato.analyze(path, table=table)
     plain = to_plain(eye)
-    assert eye.source_names_patient and plain.pop("source") == str(tmp_path / file.name)
-    assert len(plain["warnings"]) == 3 and "Zz" not in json.dumps(plain)
+    assert eye.source == str(path) and plain["source"] == str(tmp_path / tag / f"{tag}_OS_24122018_1527_ELE.CSV")
+    assert len(plain["warnings"]) == 3
+    assert "zzdoe" not in f"{plain}{table.read_text(encoding='utf-8')}{eye.to_visit().source}".lower()
+    assert to_plain(kerato.analyze(path, full_paths=True))[0]["source"] == str(path)
+    for name in (file.name, plain["source"]):
+        table.write_text(f'file,cdva_decimal\n"{name}",0.5\n', encoding="utf-8")
+        assert kerato.analyze(path, clinical=table)[0].measures["cdva_decimal"] == 0.5
+
+
+@pytest.mark.parametrize(
+    ("last", "first", "path", "shown"),
+    [
+        ("van der Berg", "Anne-Marie", "de/van_der_Berg_Anne-Marie_OD_1.csv", "de/*_OD_1.csv"),
+        ("O'Brien", "Al", r"C:\OBrienAl\2024\aobrien2.csv", r"C:\*\2024\*2.csv"),
+        ("Müller", "José", "MUELLER/Mu\u0308ller_Jose_OS.csv", "*/*_OS.csv"),
+        ("Li", "D", "D:/Li/list.csv", "D:/*/list.csv"),
+        ("????", "??", "база/Иванов_Ян_OD_01022024_0930_ELE.CSV", "база/*_OD_01022024_0930_ELE.CSV"),
+        ("Müller", "Ann", "annual/córnea_OD.csv", None),
+        ("ANON", "CXL", "ANON_CXL_OS.csv", None),
+        ("KC", None, "KC_OS.csv", None),  # the id
+        (None, None, "Doe_Jo_OS.csv", None),
+    ],
+)
+def test_only_the_name_leaves_a_path(last, first, path, shown):
+    nameless = nameless_path(path, Identity(last, first), "KC", b"")
+    assert (nameless and nameless.replace("anon-e3b0c44298fc", "*")) == shown
+
+
+def test_a_spooled_batch_equals_one_in_memory(tmp_path, pair, cone_files, monkeypatch):
+    """The fellow eye, the order of a date and a stray CUR file's exam all come after the scan that needs them."""
+    monkeypatch.setattr("kerato.api.analyze.MOST_IN_REPORT", 1)
+    ele, cur, _ = cone_files["pentacam"]
+    dated = [ele_file(step=0.2, name=f"{at}.csv", Date=day) for at, day in enumerate(["03/04/2024", "30/04/2024"])]
+    save(tmp_path / "a", [cur, *dated, ScanFile("bad.csv", b"")])
+    save(tmp_path / "b", [ScanFile("Zzsurname_é.csv", ele.content)])
+    results = {}
+    for spool in (False, True):
+        table = tmp_path / "out" / "eyes.csv"
+        analysis = kerato.analyze([tmp_path / "a", pair, tmp_path / "b"], spool=spool, table=table, force=True)
+        results[spool] = list(analysis), to_plain(analysis), analysis.failures, table.read_bytes()
+    assert results[True] == results[False] and not isinstance(analysis.assessments, tuple)
+    assert analysis[0].date.month == 4 and "fellow_eye" in codes(analysis[2].screening.signs)
+    assert [eye.eye for eye in analysis[-2:]] == ["OS", "OS"] and len(analysis.failures) == 1
+
+
+def test_a_phoenix_header_does_not_name_the_device(tmp_path, cone_files):
+    text = cone_files["ms39"][0].content.decode()
+    without = re.sub(r"(ElevationStromal|StromalThickness|EpitelialThickness).*\n(.*\n){31}", "", text)
+    path = save(tmp_path, [ScanFile("eye.csv", without.encode())])
+    (eye,) = kerato.analyze(path, model="emklas-demo", cdva=0.8)
+    assert eye.device == "phoenix" and "unknown_device" in codes(eye.warnings) and not eye.scores[0].probabilities
+    for device in ("sirius", "ms39"):
+        (eye,) = kerato.analyze(path, device=device)
+        assert eye.device == device and "unknown_device" not in codes(eye.warnings)
+    with pytest.raises(KeratoError, match="pentacam was given"):
+        kerato.analyze(path, device="pentacam")
 
 
 def test_outputs(one, tmp_path):

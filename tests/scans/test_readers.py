@@ -121,7 +121,7 @@ def test_paths_are_grouped_into_exams(tmp_path, cone_files):
     found = find_exams([tmp_path, tmp_path / "deeper/../deeper"])
     assert [len(exam.files) for exam in found.exams] == [3, 3, 1] and found.others == (tmp_path / "visits.csv",)
     (exam,) = find_exams([tmp_path / cone_files["pentacam"][2].name]).exams
-    assert [file.name for file in exam.files] == [file.name for file in cone_files["pentacam"]]
+    assert list(exam.files) == [str(tmp_path / file.name) for file in cone_files["pentacam"]]
     with pytest.raises(KeratoError, match="no such file"):
         find_exams([tmp_path / "absent"])
 

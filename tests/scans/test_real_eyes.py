@@ -83,7 +83,7 @@ def test_an_eyelid_changes_no_measure_that_it_leaves(real, lid_mm):
 
 def test_screening_from_the_command_line(shared_data, expected, run_kerato):
     done = run_kerato("analyze", shared_data / "pentacam/v1.16", shared_data / "pentacam/v1.21", "--json")
-    assert done.returncode == 0 and done.stderr.count("\n") == 1 and "named after patients" in done.stderr
+    assert (done.returncode, done.stderr) == (0, "")
     results = {"keratoconus": "keratoconus_pattern", "subclinical": "suspect", "normal": "no_signs"}
     eyes = json.loads(done.stdout)
     assert [eye["screening"]["result"] for eye in eyes] == [results[row["label"]] for row in expected]

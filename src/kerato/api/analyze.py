@@ -1,10 +1,11 @@
 """`kerato analyze`."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
+from kerato.api.inputs import find_inputs, passed_over
 from kerato.api.places import Place, as_paths
 from kerato.assessment.scans import Assessment, Failure, ScanFacts, assess_exams
 from kerato.assessment.scans.assess import GIVE_THE_EYE
@@ -13,11 +14,13 @@ from kerato.domain.device import parse_device
 from kerato.domain.errors import KeratoError, Note, located
 from kerato.domain.eye import parse_eye, parse_sex
 from kerato.domain.files import refuse_overwrite, write_whole
+from kerato.domain.listing import Listing
+from kerato.domain.mapped import Mapped
 from kerato.domain.progress import Progress, no_progress
 from kerato.domain.scan import TRUTH_FILE
 from kerato.domain.table import TableAccount, TableOptions
 from kerato.geometry import solid_mesh
-from kerato.readers.scans import Exam, find_exams, is_scan
+from kerato.readers.scans import Exam
 from kerato.reports.spreadsheet import check_table_path, write_table
 
 if TYPE_CHECKING:
@@ -29,24 +32,13 @@ _SUFFIXES = {"report": (".html", ".pdf"), "mesh": (".stl", ".obj", ".ply", ".glb
 
 
 @dataclass(frozen=True)
-class Analysis:
-    """Indexes and iterates as its assessments do."""
-
-    assessments: tuple[Assessment, ...]
+class Analysis(Listing[Assessment]):
+    assessments: Sequence[Assessment]
     failures: tuple[Failure, ...] = ()
     notes: tuple[Note, ...] = ()
     clinical_account: TableAccount | None = None
 
-    def __iter__(self) -> Iterator[Assessment]:
-        return iter(self.assessments)
-
-    def __len__(self) -> int:
-        return len(self.assessments)
-
-    def __getitem__(self, index: int) -> Assessment:
-        return self.assessments[index]
-
-    def to_json(self) -> tuple[Assessment, ...]:
+    def to_json(self) -> Sequence[Assessment]:
         return self.assessments
 
 
@@ -65,6 +57,8 @@ def analyze(
     mesh: Place | None = None,
     table: Place | None = None,
     table_options: TableOptions | None = None,
+    full_paths: bool = False,
+    spool: bool = False,
     jobs: int | None = None,
     scheduler: str | None = None,
     force: bool = False,
@@ -73,6 +67,7 @@ def analyze(
     """Measure, screen, grade and score the scans in files and folders.
 
     A file that fails is listed in `failures`, and the rest go on. If none succeeds, a KeratoError is raised.
+    With `spool`, the results of a large batch stay in a temporary file, and each is read as it is asked for.
     """
     named = as_paths(paths)
     wanted = {"report": report, "mesh": mesh, "table": table}
@@ -84,7 +79,7 @@ def analyze(
             raise KeratoError(f"--{option} is '{path}'. Its name must end in {' or '.join(_SUFFIXES[option])}.")
     refuse_overwrite(*outputs.values(), force=force)
     facts = _facts(eye, device, age, sex, cdva, logmar)
-    exams, strays, notes = _gather(named, as_paths(clinical or ()), list(outputs.values()))
+    exams, strays, notes = _gather(named, None if clinical is None else Path(clinical), list(outputs.values()))
 
     of_one = {"eye": eye, "age": age, "sex": sex, "cdva": cdva, "logmar": logmar, "mesh": mesh}
     if len(exams) > 1 and (given := [f"--{option}" for option, value in of_one.items() if value is not None]):
@@ -102,6 +97,8 @@ def analyze(
         clinical_table=book,
         models=[_model(path) for path in as_paths(model)],
         date_order=table_options.date_order if table_options else None,
+        full_paths=full_paths,
+        spool=spool,
         keep_cornea=len(exams) <= MOST_IN_REPORT,
         jobs=jobs,
         scheduler=scheduler,
@@ -138,22 +135,18 @@ def _facts(
     )
 
 
-def _gather(named: list[Path], tables: list[Path], outputs: list[Path]) -> tuple[list[Exam], list[Exam], list[Note]]:
+def _gather(named: list[Path], clinical: Path | None, outputs: list[Path]) -> tuple[list[Exam], list[Exam], list[Note]]:
     """The scans; the files that should have been scans, each of which will fail; and a note for each other file."""
-    found = find_exams(named)
-    for path in outputs:
-        if path.resolve() in map(Path.resolve, tables) or is_scan(path):
-            raise KeratoError(located("this output would replace an input", file=path, remedy="Choose another name."))
-    ours, outright = {path.resolve() for path in tables + outputs}, set(named)
+    (exams, others), outright = find_inputs(named, clinical, outputs), set(named)
     strays, notes = [], []
-    for path in map(Path, map(str, found.others)):
-        if path.resolve() in ours:
+    for path in others:
+        if path == clinical:
             continue
         if path in outright or (path.suffix.lower() == ".csv" and path.name[0] != "." and path.name != TRUTH_FILE):
             strays.append(Exam(str(path), (path,)))
         else:
-            notes.append(Note("not_a_scan", f"{path} is not a scan, and was passed over."))
-    return list(found.exams), strays, notes
+            notes.append(passed_over(path))
+    return exams, strays, notes
 
 
 def _clinical_table(path: Path, options: TableOptions | None) -> "ClinicalTable":
@@ -181,4 +174,4 @@ def _write(assessments: Sequence[Assessment], outputs: dict[str, Path]) -> None:
 
         write_whole(path, (pdf_report if path.suffix.lower() == ".pdf" else html_report)(assessments))
     if path := outputs.get("table"):
-        write_table(path, [assessment.to_row() for assessment in assessments])
+        write_table(path, Mapped(Assessment.to_row, assessments))

@@ -1,12 +1,11 @@
 """`kerato simulate scans`."""
 
-from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
 from kerato.domain.device import parse_device
 from kerato.domain.errors import KeratoError
-from kerato.domain.files import refuse_overwrite, written_whole
+from kerato.domain.files import folder_written_whole, refuse_overwrite
 from kerato.domain.progress import Progress, no_progress
 from kerato.domain.scan import TRUTH_FILE
 from kerato.domain.workers import map_in_order
@@ -42,11 +41,11 @@ def simulate_scans(
 
     work = partial(patient_exams, maker, visits, seed)
     rows = []
-    with ExitStack() as drafts:  # nothing takes its name until all is written
+    with folder_written_whole(out, durable=False) as draft:
         for exams in map_in_order(work, range(patients), jobs=jobs, progress=progress, items_per_process=10):
             for exam in exams:
                 rows.append(exam.row)
                 for file in exam.files:
-                    drafts.enter_context(written_whole(out / file.name)).write_bytes(file.content)
-        drafts.enter_context(written_whole(out / TRUTH_FILE)).write_bytes(csv_bytes(rows))
+                    (draft / file.name).write_bytes(file.content)
+        (draft / TRUTH_FILE).write_bytes(csv_bytes(rows))
     return [out / row["file"] for row in rows]

@@ -7,15 +7,16 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import pandas as pd
 
+from kerato.api.inputs import find_inputs, passed_over
 from kerato.api.places import Place, as_paths
 from kerato.domain.device import parse_device
-from kerato.domain.errors import KeratoError, Note, located
+from kerato.domain.errors import KeratoError, Note
 from kerato.domain.ids import one_spelling, twin_ids
 from kerato.domain.progress import Progress
 from kerato.domain.scan import TRUTH_FILE
 from kerato.domain.table import TableAccount, TableOptions
 from kerato.domain.visit import Visit
-from kerato.readers.scans import Exam, find_exams
+from kerato.readers.scans import Exam
 from kerato.readers.tables import NamedBytes, Source, is_summary_file, is_table, open_table
 from kerato.readers.tables.clinical import ClinicalTable, read_clinical
 from kerato.readers.tables.visits import UnreadRow, read_for_visits, table_visits
@@ -98,28 +99,21 @@ def _sort_files(
     named: list[Path], clinical: Path | None, outputs: Sequence[Path], notes: list[Note]
 ) -> tuple[list[Exam], list[list[Path]]]:
     """The scans, and the tables. Summary files are one table, since each holds some columns of the same exams."""
-    inputs = {path.resolve() for path in (*named, *filter(None, [clinical]))}
-    for output in outputs:
-        if output.resolve() in inputs:
-            raise KeratoError(located("this output would replace an input", file=output, remedy="Choose another name."))
-    found = find_exams(named)
-    ours = {path.resolve() for path in (*outputs, *filter(None, [clinical]))}
-    exams, summaries, tables = list(found.exams), [], []
-    for path in map(Path, map(str, found.others)):
-        if path not in named and (path.resolve() in ours or path.name == TRUTH_FILE or path.name.startswith(".")):
+    exams, others = find_inputs(named, clinical, outputs)
+    any_scans, summaries, tables = bool(exams), [], []
+    for path in others:
+        if path not in named and (path.name == TRUTH_FILE or path.name.startswith(".")):
             continue
         if not path.is_file():
             tables += [[path]] * (path in named)  # a pipe can be read only once
         elif is_summary_file(path):
             summaries.append(path)
-        elif path in named or (not found.exams and is_table(path)):
+        elif path in named or (not any_scans and is_table(path)):
             tables.append([path])
         elif path.suffix.casefold() == ".csv" and not is_table(path):
             exams.append(Exam(str(path), (path,)))  # perhaps a damaged scan, which fails with its own reason
         else:
-            notes.append(
-                Note("not_a_scan", f"{path} is not a scan, and was passed over. Name a table to have it read.")
-            )
+            notes.append(passed_over(path, "Name a table to have it read."))
     return exams, [*tables, *([summaries] if summaries else [])]
 
 

@@ -31,7 +31,11 @@ _IF_KNOWN = {"Epithelium": ("epithelium_central_um", "epithelium_min_um"), "Give
 
 
 def show_assessments(assessments: Sequence[Assessment]) -> None:
-    screen = console()
+    screen, counts, simulated, caveats = console(), Counter[str](), 0, set()
+    for assessment in assessments:
+        counts[assessment.screening.label.lower()] += 1
+        simulated += assessment.simulated
+        caveats.add(assessment.screening.caveat)
     if len(assessments) <= _MOST_IN_FULL:
         for assessment in assessments:
             screen.print(_heading(assessment), style="bold", soft_wrap=True)
@@ -44,11 +48,9 @@ def show_assessments(assessments: Sequence[Assessment]) -> None:
         screen.print(_listing(assessments[:_MOST_LISTED]))
         if len(assessments) > _MOST_LISTED:
             screen.print(f"The first {_MOST_LISTED} are shown. --table and --json hold them all.")
-        for caveat in {assessment.screening.caveat for assessment in assessments} - {""}:
+        for caveat in caveats - {""}:
             screen.print(caveat)
     if len(assessments) > 1:
-        counts = Counter(assessment.screening.label.lower() for assessment in assessments)
-        simulated = sum(assessment.simulated for assessment in assessments)
         total = f"{len(assessments):,} scans{f' ({simulated:,} simulated)' if simulated else ''}"
         screen.print(f"{total}: {', '.join(f'{count:,} {label}' for label, count in counts.most_common())}.")
 

@@ -1,9 +1,10 @@
 """RETICS, Amsler-Krumeich and Belin ABCD."""
 
+import datetime
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from kerato.clinical.screening import NOTHING_KNOWN, Measures, ScreeningResult, operated, screen
+from kerato.clinical.screening import NOTHING_KNOWN, Measures, ScreeningResult, as_of, operated, screen
 from kerato.clinical.stages import ABCD_LIMITS, abcd_stage, known_values, mean_k_d
 from kerato.domain.errors import Note
 from kerato.domain.visit import Clinical
@@ -59,6 +60,11 @@ def grade(measures: Measures, clinical: Clinical = NOTHING_KNOWN) -> Grades:
 def has_keratoconus(measures: Measures, clinical: Clinical) -> bool:
     """By diagnosis or by pattern."""
     return bool(clinical.keratoconus) or screen(measures, clinical).result is ScreeningResult.KERATOCONUS_PATTERN
+
+
+def with_diagnosis(measures: Measures, clinical: Clinical, date: datetime.date | None) -> Clinical:
+    """As models take it: a pattern on that day counts as a diagnosis."""
+    return replace(clinical, keratoconus=True) if has_keratoconus(measures, as_of(clinical, date)) else clinical
 
 
 def retics_grade(cdva_decimal: float) -> str:

@@ -14,6 +14,7 @@ from kerato.domain.errors import Note
 from kerato.domain.eye import Eye, Sex
 
 SIMULATED_MARK = "Simulated by Kerato"  # written inside every simulated export
+PHOENIX = Device("phoenix")  # CSO's software, where an export does not show which of its devices took the scan
 TRUTH_FILE = "simulated_truth.csv"  # the table that the simulator leaves beside its exports
 
 
@@ -90,6 +91,7 @@ class ScanDetails:
     """All that an export says beside its maps."""
 
     source: str
+    nameless_source: str | None = None  # where `source` holds the patient's name
     device: Device
     eye: Eye | None  # None where the export does not say
     stated: Mapping[str, float] = field(default_factory=dict)  # the device's own values, by catalogue name

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 from kerato.assessment.scans.facts import ScanFacts
 from kerato.assessment.scans.measured import Measured, measure_scan
 from kerato.assessment.scans.result import Assessment, best_measures
-from kerato.clinical.grades import grade, has_keratoconus
+from kerato.clinical.grades import grade, has_keratoconus, with_diagnosis
 from kerato.clinical.screening import as_of, screen
-from kerato.domain.errors import KeratoError, located
-from kerato.domain.scan import Scan
+from kerato.domain.errors import KeratoError, Note, located
+from kerato.domain.scan import PHOENIX, Scan
 
 if TYPE_CHECKING:
     from kerato.models.file import Model
@@ -19,6 +19,11 @@ if TYPE_CHECKING:
 
 NO_FACTS = ScanFacts()
 GIVE_THE_EYE = "List it in a --clinical table with the columns file and eye."
+_UNKNOWN_DEVICE = Note(
+    "unknown_device",
+    "The export does not show whether a Sirius or an MS-39 took it, so neither's models or noise limits apply. "
+    "Name the device with --device, or in the clinical table.",
+)
 
 
 def assess(scan: Scan, facts: ScanFacts = NO_FACTS, models: Sequence["Model"] = ()) -> Assessment:
@@ -30,6 +35,7 @@ def judge(measured: Measured, given: ScanFacts, models: Sequence["Model"]) -> As
     facts = ScanFacts.of(scan).joined(given, scan.source)
     if facts.eye is None:
         raise KeratoError(located("the export does not say which eye this is", file=scan.source, remedy=GIVE_THE_EYE))
+    device = facts.device or scan.device
     # A table's Kmax may be of another exam, so nothing given replaces what the scan itself shows.
     extra = {name: value for name, value in facts.measures.items() if name not in measured.computed}
     measures, then = best_measures(measured.computed, scan.stated, extra), as_of(facts.clinical, facts.date)
@@ -41,7 +47,7 @@ def judge(measured: Measured, given: ScanFacts, models: Sequence["Model"]) -> As
         sex=facts.sex,
         date=facts.date,
         time=facts.time,
-        device=scan.device,
+        device=device,
         eye=facts.eye,
         simulated=scan.simulated,
         flagged=scan.flagged,
@@ -55,11 +61,12 @@ def judge(measured: Measured, given: ScanFacts, models: Sequence["Model"]) -> As
         screening=screen(measures, then),
         grades=grade(measures, then),
         scores=(),
-        warnings=measured.warnings,
+        warnings=(*measured.warnings, _UNKNOWN_DEVICE) if device == PHOENIX else measured.warnings,
         labels=facts.labels,
         cornea=measured.cornea,
+        nameless_source=scan.nameless_source,
     )
-    return replace(assessment, scores=tuple(_score(model, assessment) for model in models))
+    return replace(assessment, scores=tuple(_score(model, assessment) for model in models)) if models else assessment
 
 
 def shows_keratoconus(assessment: Assessment) -> bool:
@@ -69,14 +76,13 @@ def shows_keratoconus(assessment: Assessment) -> bool:
 def _score(model: "Model", eye: Assessment) -> "Score":
     from kerato.models.scoring import score_eye
 
-    clinical = replace(eye.clinical, keratoconus=True) if shows_keratoconus(eye) else eye.clinical
     return score_eye(
         model,
         eye.measures,
         device=eye.device,
         eye=eye.eye,
         sex=eye.sex,
-        clinical=clinical,
+        clinical=with_diagnosis(eye.measures, eye.clinical, eye.date),
         date=eye.date,
         simulated=eye.simulated,
     )

@@ -1,26 +1,30 @@
 """Many exams at once. One that fails costs only itself."""
 
+from array import array
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import partial
-from itertools import chain
+from itertools import compress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from kerato.assessment.scans.assess import NO_FACTS, judge, shows_keratoconus
 from kerato.assessment.scans.facts import ScanFacts
-from kerato.assessment.scans.measured import Measured, SharedReasons, measure_scan
+from kerato.assessment.scans.measured import InMemory, Measured, measure_scan
 from kerato.assessment.scans.result import Assessment
 from kerato.clinical.screening import as_of, screen
+from kerato.domain.device import Device
 from kerato.domain.errors import KeratoError
 from kerato.domain.eye import Eye
+from kerato.domain.mapped import Mapped
 from kerato.domain.progress import Progress, no_progress
-from kerato.domain.scan import ScanDetails
+from kerato.domain.scan import PHOENIX, ScanDetails
 from kerato.domain.workers import map_in_order
 from kerato.readers.scans import Exam, NoHeights, read_exam
 
 if TYPE_CHECKING:
+    from kerato.assessment.scans.spool import Spool
     from kerato.models.file import Model
     from kerato.readers.tables.clinical import ClinicalTable
 
@@ -36,7 +40,7 @@ class Failure:
 
 @dataclass(frozen=True)
 class Batch:
-    assessments: tuple[Assessment, ...]
+    assessments: Sequence[Assessment]
     failures: tuple[Failure, ...]
 
 
@@ -47,38 +51,73 @@ def assess_exams(
     clinical_table: "ClinicalTable | None" = None,
     models: Sequence["Model"] = (),
     date_order: str | None = None,
+    cso_device: Device | None = None,
+    full_paths: bool = False,
     keep_cornea: bool = False,
+    spool: bool = False,
     jobs: int | None = None,
     scheduler: str | None = None,
     progress: Progress = no_progress,
 ) -> Batch:
-    """Maps are dropped as each scan is measured, unless `keep_cornea` asks for the surfaces to draw from."""
+    """Maps are dropped as each scan is measured, unless `keep_cornea` asks for the surfaces to draw from.
 
+    No result is final before the last scan, which may be a fellow eye or settle a date. With `spool` they wait on disk.
+    `cso_device` names the device of Phoenix exports that do not show theirs, and fails no other scan.
+    """
     spread = partial(map_in_order, jobs=jobs, scheduler=scheduler, items_per_process=_SCANS_PER_PROCESS)
     work = partial(_measure, Path.cwd(), facts.eye, keep_cornea)
-    folders, reasons = _Folders(), SharedReasons()
+    spooled = spool and not keep_cornea
+    held, folders = _spool(len(exams)) if spooled else InMemory(), _Folders()
+    sound, failed = bytearray(len(exams)), dict[int, list[Failure]]()
+    with_keratoconus: dict[int, tuple[str, bool, Eye]] = {}
 
-    def outcomes(result: Measured | Failure) -> list[Assessment | Failure]:
+    def judged(measured: Measured, models: Sequence["Model"] = ()) -> Assessment:
+        given = _with_table(facts, clinical_table, measured.details)
+        if measured.details.device == PHOENIX and given.device is None:
+            given = replace(given, device=cso_device)
+        return judge(measured, given, models)
+
+    def record(at: int, result: Measured | Failure) -> None:
+        sound[at] = False
+        failed.pop(at, None)
+        with_keratoconus.pop(at, None)
         if isinstance(result, Failure):
-            return [result]
-        scan = result.details
+            failed[at] = [result]
+            return
         try:
-            assessment = judge(reasons.shared(result), _with_table(facts, clinical_table, scan), models)
+            one = judged(result)
         except KeratoError as error:
-            return [Failure(scan.source, str(error))]
-        return [assessment, *(Failure(*file) for file in scan.damaged)]
+            failed[at] = [Failure(result.details.source, str(error))]
+            return
+        held[at], sound[at] = result, True
+        if result.details.damaged:
+            failed[at] = [Failure(*file) for file in result.details.damaged]
+        if one.patient and shows_keratoconus(one):  # only a patient id makes two eyes fellows
+            with_keratoconus[at] = one.patient, one.simulated, one.eye
 
-    results = []
     for at, result in enumerate(spread(partial(work, date_order), exams, progress=progress)):
         if isinstance(result, Measured):
             folders.add(at, result.details)
-        results.append(outcomes(result))
+        record(at, result)
     for order, places in folders.settled_dates():
         for at, result in zip(places, spread(partial(work, order), [exams[at] for at in places]), strict=True):
-            results[at] = outcomes(result)
-    assessments = [one for one in chain(*results) if isinstance(one, Assessment)]
-    failures = [one for one in chain(*results) if isinstance(one, Failure) and not folders.has_exam_of(one)]
-    return Batch(_with_fellow_signs(assessments), tuple(failures))
+            record(at, result)
+    affected = set(with_keratoconus.values())
+
+    def final(at: int) -> Assessment:
+        one = judged(held[at], models)
+        one = replace(one, nameless_source=None) if full_paths else one
+        return _with_fellow_sign(one) if (one.patient, one.simulated, one.eye.fellow) in affected else one
+
+    assessments = Mapped(final, array("q", compress(range(len(exams)), sound)))
+    failures = tuple(one for at in sorted(failed) for one in failed[at] if not folders.has_exam_of(one))
+    return Batch(assessments if spooled else tuple(assessments), failures)
+
+
+def _spool(places: int) -> "Spool":
+    from kerato.assessment.scans.spool import Spool  # its libraries are slow to load
+
+    return Spool(places)
 
 
 def _measure(
@@ -91,7 +130,7 @@ def _measure(
 
 
 class _Folders:
-    """What the scans of one folder tell about each other."""
+    """What the scans of a batch tell about each other."""
 
     def __init__(self) -> None:
         self._orders: dict[tuple[str, Path], set[str]] = defaultdict(set)
@@ -101,7 +140,7 @@ class _Folders:
     def add(self, at: int, scan: ScanDetails) -> None:
         folder = Path(scan.source).parent
         if scan.exam_key:
-            self._exams.add(hash((folder, scan.exam_key)))
+            self._exams.add(hash(scan.exam_key))
         if scan.date_order and not scan.simulated:
             self._orders[scan.device, folder].add(scan.date_order)
         elif any(note.code == "ambiguous_date" for note in scan.notes):
@@ -113,27 +152,21 @@ class _Folders:
         return [(min(orders[group]), places) for group, places in self._doubtful.items() if len(orders[group]) == 1]
 
     def has_exam_of(self, failure: Failure) -> bool:
-        """A trio that lost its suffixes is read file by file, and its CUR and PAC files are then no failures."""
-        return hash((Path(failure.source).parent, failure.exam_key)) in self._exams
+        """A trio that lost its suffixes or was split between folders is read file by file, and is no failure."""
+        return hash(failure.exam_key) in self._exams
 
 
 def _with_table(facts: ScanFacts, table: "ClinicalTable | None", scan: ScanDetails) -> ScanFacts:
     if table is None:
         return facts
-    record = table.lookup(
-        files=scan.files, patient=scan.patient or facts.patient, eye=scan.eye or facts.eye, date=scan.date
-    )
+    files = (*scan.files, scan.nameless_source or scan.source)  # a table that Kerato wrote holds the latter
+    record = table.lookup(files=files, patient=scan.patient or facts.patient, eye=scan.eye or facts.eye, date=scan.date)
     if record is None:
         return facts
     in_table = ScanFacts(**{part.name: getattr(record, part.name) for part in fields(ScanFacts)})
     return in_table.joined(facts, scan.source)
 
 
-def _with_fellow_signs(assessments: list[Assessment]) -> tuple[Assessment, ...]:
-    """Only a patient id makes two eyes fellows."""
-    affected = {(one.patient, one.simulated, one.eye) for one in assessments if one.patient and shows_keratoconus(one)}
-    for at, one in enumerate(assessments):
-        if (one.patient, one.simulated, one.eye.fellow) in affected:
-            clinical = replace(one.clinical, fellow_keratoconus=True)
-            assessments[at] = replace(one, clinical=clinical, screening=screen(one.measures, as_of(clinical, one.date)))
-    return tuple(assessments)
+def _with_fellow_sign(one: Assessment) -> Assessment:
+    clinical = replace(one.clinical, fellow_keratoconus=True)
+    return replace(one, clinical=clinical, screening=screen(one.measures, as_of(clinical, one.date)))

@@ -7,10 +7,11 @@ from dataclasses import dataclass, field
 
 from kerato.clinical.screening import NOTHING_KNOWN
 from kerato.domain.catalogue import MEASURES
-from kerato.domain.device import Device
+from kerato.domain.dates import age_on
+from kerato.domain.device import ORBSCAN, PENTACAM, Device
 from kerato.domain.errors import KeratoError, located
 from kerato.domain.eye import Eye, Sex
-from kerato.domain.scan import ScanDetails
+from kerato.domain.scan import PHOENIX, ScanDetails
 from kerato.domain.visit import Clinical
 
 _SINGLE = {
@@ -55,6 +56,8 @@ class ScanFacts:
         single = {}
         for name, words in _SINGLE.items():
             known, said = getattr(self, name), getattr(given, name)
+            if name == "device" and known == PHOENIX and said not in (None, PENTACAM, ORBSCAN):
+                known = said
             if known is not None and said is not None and known != said:
                 raise refusal(words, *(("on file", "another") if name == "birth_date" else (known, said)))
             single[name] = known or said
@@ -65,7 +68,7 @@ class ScanFacts:
         measures = {**given.measures, **self.measures}
         if single["date"] and single["birth_date"]:
             # Tenths of a year, since the exact age would give the birth date away.
-            age = math.floor(10 * _years(single["birth_date"], single["date"])) / 10
+            age = math.floor(10 * age_on(single["birth_date"], single["date"])) / 10
             if not 0 <= age <= MEASURES["age_years"].high:
                 raise KeratoError(located(f"the dates of birth and of the scan give an age of {age:.0f}", file=source))
             if abs(measures.get("age_years", age) - age) > 1:
@@ -74,8 +77,3 @@ class ScanFacts:
         clinical = self.clinical if given.clinical == NOTHING_KNOWN else given.clinical
         labels = {**given.labels, **self.labels}
         return ScanFacts(**single, time=self.time or given.time, measures=measures, clinical=clinical, labels=labels)
-
-
-def _years(birth: datetime.date, date: datetime.date) -> float:
-    """Whole on every birthday."""
-    return date.year - birth.year + (date.month - birth.month) / 12 + (date.day - birth.day) / 372

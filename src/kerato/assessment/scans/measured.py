@@ -4,6 +4,7 @@ import math
 from array import array
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from typing import IO
 
 from kerato.assessment.scans.warnings import scan_warnings
 from kerato.domain.errors import Note
@@ -17,13 +18,25 @@ _PLACES = {name: place for place, name in enumerate(COMPUTED_NAMES)}
 class Computed(Mapping[str, float | None]):
     """A read-only dict of every computed measure, at a tenth of the memory: a batch holds one for each scan."""
 
-    __slots__ = ("_values",)
+    __slots__ = ("numbers",)
 
     def __init__(self, values: Mapping[str, float]) -> None:
-        self._values = array("d", (values.get(name, math.nan) for name in COMPUTED_NAMES))
+        self.numbers = array("d", (values.get(name, math.nan) for name in COMPUTED_NAMES))
+
+    @classmethod
+    def read(cls, file: IO[bytes]) -> "Computed":
+        """What `numbers.tofile` wrote."""
+        computed = cls.__new__(cls)
+        computed.numbers = array("d")
+        computed.numbers.fromfile(file, len(COMPUTED_NAMES))
+        return computed
+
+    def as_dict(self) -> dict[str, float | None]:
+        """As `dict(self)`, several times as fast."""
+        return {name: None if math.isnan(value) else value for name, value in zip(_PLACES, self.numbers, strict=True)}
 
     def __getitem__(self, name: str) -> float | None:
-        value = self._values[_PLACES[name]]
+        value = self.numbers[_PLACES[name]]
         return None if math.isnan(value) else value
 
     def __iter__(self) -> Iterator[str]:
@@ -33,7 +46,7 @@ class Computed(Mapping[str, float | None]):
         return len(COMPUTED_NAMES)
 
     def __repr__(self) -> str:
-        return repr(dict(self))
+        return repr(self.as_dict())
 
 
 @dataclass(frozen=True)
@@ -46,19 +59,17 @@ class Measured:
     cornea: Cornea | None
 
 
-class SharedReasons:
+class InMemory(dict[int, Measured]):
     """Most scans of a batch lack the same measures and carry the same warnings, so one copy of those serves all."""
 
     def __init__(self) -> None:
         self._missing: dict[object, Mapping[str, Note]] = {}
         self._notes: dict[Note, Note] = {}
 
-    def shared(self, measured: Measured) -> Measured:
-        return replace(
-            measured,
-            missing=self._missing.setdefault(tuple(measured.missing.items()), measured.missing),
-            warnings=tuple(self._notes.setdefault(note, note) for note in measured.warnings),
-        )
+    def __setitem__(self, place: int, measured: Measured) -> None:
+        missing = self._missing.setdefault(tuple(measured.missing.items()), measured.missing)
+        warnings = tuple(self._notes.setdefault(note, note) for note in measured.warnings)
+        super().__setitem__(place, replace(measured, missing=missing, warnings=warnings))
 
 
 def measure_scan(scan: Scan, eye: Eye | None, keep_cornea: bool) -> Measured:

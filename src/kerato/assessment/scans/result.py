@@ -1,12 +1,12 @@
 """The assessment of one scan: what the terminal, JSON, tables, pages and PDFs all show."""
 
-import dataclasses
 import datetime
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Any
 
 from kerato import __version__
+from kerato.assessment.scans.measured import Computed
 from kerato.clinical.grades import Grades
 from kerato.clinical.screening import Screening
 from kerato.domain.device import Device
@@ -14,7 +14,6 @@ from kerato.domain.errors import KeratoError, Note, located
 from kerato.domain.eye import Eye, Sex
 from kerato.domain.scan import Identity
 from kerato.domain.visit import Clinical, Origin, Visit
-from kerato.domain.words import words
 from kerato.geometry import Cornea
 
 if TYPE_CHECKING:
@@ -38,7 +37,7 @@ class Assessment:
     simulated: bool
     flagged: bool | None
     quality: str
-    computed: Mapping[str, float | None]  # ours, from the maps
+    computed: Computed  # ours, from the maps
     stated: Mapping[str, float]  # the device's
     given: Mapping[str, float]
     missing: Mapping[str, Note]  # why each computed value that is None is so
@@ -50,6 +49,7 @@ class Assessment:
     warnings: tuple[Note, ...]
     labels: Mapping[str, str | float] = field(default_factory=dict)  # the clinical table's own columns
     cornea: Cornea | None = field(default=None, repr=False, compare=False)
+    nameless_source: str | None = None  # where `source` holds the patient's name
 
     @property
     def measures(self) -> dict[str, float | None]:
@@ -65,16 +65,16 @@ class Assessment:
         }
 
     @property
-    def source_names_patient(self) -> bool:
-        """The Pentacam names its files after the patient."""
-        name = set(words(self.identity.last_name or ""))
-        return bool(name) and not self.simulated and name <= set(words(self.source))
+    def shared_source(self) -> str:
+        """For JSON and tables, which hold no names."""
+        return self.nameless_source or self.source
 
     def to_json(self) -> dict[str, Any]:
-        names = ("source", "patient", "date", "time", "device", "eye", "simulated", "flagged", "quality", "coverage")
+        names = ("patient", "date", "time", "device", "eye", "simulated", "flagged", "quality", "coverage")
         return {
+            "source": self.shared_source,
             **{name: getattr(self, name) for name in names},
-            "computed": self.computed,
+            "computed": self.computed.as_dict(),
             "measures": {**self.measures, "sex": self.sex},
             "origins": self.origins,
             "missing": self.missing,
@@ -88,7 +88,7 @@ class Assessment:
     def to_row(self) -> dict[str, Any]:
         """A row of a table of visits, which the studies and follow-up can read back."""
         row = {
-            "file": self.source,
+            "file": self.shared_source,
             **{name: getattr(self, name) for name in ("patient", "eye", "date", "time", "device", "sex", "simulated")},
             "quality": None if self.flagged is None else "flagged" if self.flagged else "ok",
             "screening_result": self.screening.result,
@@ -97,7 +97,7 @@ class Assessment:
             "grade_amsler_krumeich": self.grades.amsler_krumeich,
             "grade_abcd": self.grades.abcd.text,
             **{f"score_{score.model}": score.summary for score in self.scores},
-            **dataclasses.asdict(self.clinical),
+            **{part.name: getattr(self.clinical, part.name) for part in fields(Clinical)},
             **self.measures,
             "computed": " ".join(self._ours()),
             "warnings": " ".join(note.text for note in self.warnings),
@@ -111,7 +111,7 @@ class Assessment:
                 located("the scan has no date", file=self.source, remedy=why or "Give it with --clinical.")
             )
         return Visit(
-            source=self.source,
+            source=self.shared_source,
             patient=self.patient,
             eye=self.eye,
             date=self.date,
@@ -131,7 +131,7 @@ class Assessment:
 
 
 def best_measures(
-    computed: Mapping[str, float | None], stated: Mapping[str, float], given: Mapping[str, float]
+    computed: Computed, stated: Mapping[str, float], given: Mapping[str, float]
 ) -> dict[str, float | None]:
     """The device's value where the export states one, so that the screen agrees with its print-out."""
-    return {**dict.fromkeys(_ALWAYS_LISTED), **given, **computed, **stated}
+    return {**dict.fromkeys(_ALWAYS_LISTED), **given, **computed.as_dict(), **stated}

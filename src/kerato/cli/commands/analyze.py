@@ -1,15 +1,13 @@
 """`kerato analyze`."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from kerato.cli.app import Force, Jobs, Json, OptionalDevice, app, option
-from kerato.cli.console import progress_bar, say
+from kerato.cli.console import print_json, progress_bar, say
 from kerato.cli.table_options import show_table, with_table_options
-from kerato.domain.plain import to_json_text
 from kerato.domain.table import TableOptions
 
 
@@ -29,6 +27,9 @@ def analyze(
     report: Annotated[Path | None, option("FILE", "Write a report: .html or .pdf.")] = None,
     mesh: Annotated[Path | None, option("FILE", "Write one eye's solid: .stl, .obj, .ply, .glb or .off.")] = None,
     table: Annotated[Path | None, option("FILE", "Write a row for each scan: .csv or .xlsx.")] = None,
+    full_paths: Annotated[
+        bool, typer.Option("--full-paths", help="Keep patients' names in the file paths of --json and --table.")
+    ] = False,
     jobs: Jobs = None,
     scheduler: Annotated[str | None, option("ADDRESS", "Use this Dask cluster, which must see the files.")] = None,
     force: Force = False,
@@ -53,6 +54,8 @@ def analyze(
             mesh=mesh,
             table=table,
             table_options=table_options,
+            full_paths=full_paths,
+            spool=True,
             jobs=jobs,
             scheduler=scheduler,
             force=force,
@@ -61,17 +64,13 @@ def analyze(
     if analysis.clinical_account:
         show_table(analysis.clinical_account)
     if json:
-        for at, assessment in enumerate(analysis):  # one at a time, since a large batch makes hundreds of MB
-            sys.stdout.write(("[" if at == 0 else ",\n") + to_json_text(assessment).rstrip())
-        sys.stdout.write("]\n")
+        print_json(iter(analysis))
     else:
         from kerato.cli.scan_summary import show_assessments
 
         show_assessments(analysis.assessments)
     for note in analysis.notes:
         say(note.text)
-    if (json or table) and any(assessment.source_names_patient for assessment in analysis):
-        say("The results list each scan's file, and these files are named after patients. Mind that if you share them.")
     for path in filter(None, (report, mesh, table)):
         say(f"Wrote {path}")
     for failure in analysis.failures:

@@ -5,11 +5,12 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
+from itertools import chain
 from pathlib import Path
 
 from kerato.domain.errors import KeratoError, located
 from kerato.domain.scan import Scan, ScanFile
-from kerato.readers.scans.export import Export, name_of
+from kerato.readers.scans.export import Export, File, name_of
 from kerato.readers.scans.pentacam import MapFile, is_pentacam, read_pentacam
 from kerato.readers.scans.phoenix import is_phoenix, read_phoenix
 
@@ -23,7 +24,7 @@ class Exam:
     """The files of one scan: a Pentacam trio with its ELE file first, or one Phoenix file."""
 
     source: str
-    files: tuple[Path | ScanFile, ...]
+    files: tuple[File, ...]
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class Found:
     others: tuple[Path | ScanFile, ...]  # not scans; the caller reads them or says that it did not
 
 
-def is_scan(file: Path | ScanFile) -> bool:
+def is_scan(file: File) -> bool:
     """Judged from the first few kB."""
     try:
         head = Export(file, head_only=True)
@@ -45,34 +46,34 @@ def find_exams(paths: Iterable[str | Path]) -> Found:
     """Folders are searched at every depth, in order of name. One file of a trio brings in its siblings."""
 
     @cache
-    def trios_in(folder: Path) -> dict[str | None, list[Path]]:
-        trios: dict[str | None, list[Path]] = {}
-        for file in sorted(folder.iterdir()):
+    def trios_in(folder: Path) -> dict[str | None, list[str]]:
+        trios: dict[str | None, list[str]] = {}
+        for file in map(str, sorted(folder.iterdir())):
             trios.setdefault(_trio(file), []).append(file)
         return trios
 
-    files: dict[str, Path] = {}
-    for path in map(Path, paths):
+    def brought_by(path: Path) -> Iterable[str]:
         if path.is_dir():
-            brought: Iterable[Path] = _walk(path)
-        elif path.exists():
-            brought = trios_in(path.parent).get(trio, [path]) if (trio := _trio(path)) else [path]
-        else:
+            return _walk(path)
+        if not path.exists():
             raise KeratoError(located("there is no such file or folder", file=path))
-        for file in brought:
-            files.setdefault(os.path.normcase(os.path.abspath(file)), file)  # noqa: PTH100 (resolve() is far slower)
+        return trios_in(path.parent).get(trio, [str(path)]) if (trio := _trio(path)) else [str(path)]
+
+    files: dict[str, str] = {}
+    for file in chain.from_iterable(map(brought_by, map(Path, paths))):
+        files.setdefault(os.path.normcase(os.path.abspath(file)), file)  # noqa: PTH100 (resolve() is far slower)
     return group_exams(files.values())
 
 
-def group_exams(files: Iterable[Path | ScanFile]) -> Found:
+def group_exams(files: Iterable[File]) -> Found:
     """A file named as part of a trio counts as a scan unread, so that a damaged one is reported as such."""
-    groups: dict[str | int, list[Path | ScanFile]] = {}
+    groups: dict[str | int, list[File]] = {}
     others = []
     for at, file in enumerate(files):
         if (trio := _trio(file)) or is_scan(file):
             groups.setdefault(trio or at, []).append(file)
         else:
-            others.append(file)
+            others.append(Path(file) if isinstance(file, str) else file)
     exams = []
     for group in groups.values():
         group.sort(key=_rank)
@@ -104,22 +105,22 @@ def read_exam(exam: Exam, *, date_order: str | None = None, folder: Path = Path(
     return read_pentacam(maps, damaged, date_order)
 
 
-def _trio(file: Path | ScanFile) -> str | None:
+def _trio(file: File) -> str | None:
     match = _TRIO.fullmatch(name_of(file))
-    return f"{match[1] or ''}{match[2]}{match[4].casefold()}" if match else None
+    return f"{match[1] or ''}{(match[2] + match[4]).casefold()}" if match else None
 
 
-def _rank(file: Path | ScanFile) -> int:
+def _rank(file: File) -> int:
     match = _TRIO.fullmatch(name_of(file))
     return _KINDS.index(match[3].upper()) if match else 0
 
 
-def _walk(folder: Path) -> Iterator[Path]:
+def _walk(folder: Path) -> Iterator[str]:
     def refuse(error: OSError) -> None:
         raise KeratoError(located(f"the folder cannot be read ({error.strerror})", file=error.filename))
 
     for root, folders, names in os.walk(folder, onerror=refuse):
-        folders.sort()
-        # Links to folders are not followed, since they can form a loop. They are listed among the other files.
-        links = [name for name in folders if Path(root, name).is_symlink()]
-        yield from (Path(root, name) for name in sorted(names + links))
+        # Links can form a loop, and hidden folders hold drafts and deleted files. Both count as other files.
+        closed = {name for name in folders if name[0] == "." or Path(root, name).is_symlink()}
+        folders[:] = sorted(set(folders) - closed)
+        yield from (str(Path(root, name)) for name in sorted([*names, *closed]))

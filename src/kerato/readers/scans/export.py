@@ -11,9 +11,12 @@ from pathlib import Path
 import numpy as np
 
 from kerato.domain.errors import KeratoError, located
-from kerato.domain.scan import SIMULATED_MARK, ScanFile
+from kerato.domain.scan import SIMULATED_MARK, Identity, ScanFile
 from kerato.domain.text import as_utf8
 from kerato.readers.scans.decimals import is_plain, plain_rows
+from kerato.readers.scans.names import nameless_path
+
+File = str | Path | ScanFile  # a large batch keeps its paths as text, in a fifth of the memory
 
 MAX_FILE_BYTES = 16 * 2**20  # the largest real export is about 1.5 MB
 MAX_LINES = 20_000
@@ -26,7 +29,7 @@ _LARGEST = 1e6  # no map holds such a number, in any unit
 _NUMBER = re.compile(r"[-−+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
 
 
-def name_of(file: Path | ScanFile) -> str:
+def name_of(file: File) -> str:
     return file.name if isinstance(file, ScanFile) else str(file)
 
 
@@ -38,9 +41,9 @@ def number(text: str) -> float | None:
 class Export:
     """Lines are split only when asked for, because most blocks of a file are never needed."""
 
-    def __init__(self, file: Path | ScanFile, *, head_only: bool = False, folder: Path = Path()) -> None:
+    def __init__(self, file: File, *, head_only: bool = False, folder: Path = Path()) -> None:
         self.name = name_of(file)
-        content = _content(file, folder, _HEAD_BYTES if head_only else MAX_FILE_BYTES + 1)
+        self._content = content = _content(file, folder, _HEAD_BYTES if head_only else MAX_FILE_BYTES + 1)
         if len(content) > MAX_FILE_BYTES:
             raise self.refusal(f"the file is over {MAX_FILE_BYTES >> 20} MB, which no scan export is", remedy="")
         text = as_utf8(content, self.name).decode()
@@ -61,6 +64,9 @@ class Export:
     @cached_property
     def simulated(self) -> bool:
         return _MARK in "".join(self._lines[row - 1] for row in self.worded).lower()
+
+    def nameless(self, identity: Identity, patient: str | None) -> str | None:
+        return nameless_path(self.name, identity, patient, self._content)
 
     def ends_in_a_cell(self) -> bool:
         """Whether the last line lacks the separator that closes the line before it."""
@@ -125,7 +131,7 @@ class Export:
         return cells
 
 
-def _content(file: Path | ScanFile, folder: Path, most_bytes: int) -> bytes:
+def _content(file: File, folder: Path, most_bytes: int) -> bytes:
     if isinstance(file, ScanFile):
         return file.content[:most_bytes]
     path = folder / file

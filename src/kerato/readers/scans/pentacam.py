@@ -145,8 +145,10 @@ def read_pentacam(files: Sequence[MapFile], damaged: list[tuple[str, str]], date
     error = details.number("QS Error")
     siblings = (file for file in files if file.exam_key == main.exam_key)
     apex_um = stated.get("central_um") or next(filter(None, map(_central_thickness_um, siblings)), None)
+    identity = Identity(details.text("LastName"), details.text("FirstName"), details.birth_date("DateOfBirth", order))
     return Scan(
         source=main.export.name,
+        nameless_source=main.export.nameless(identity, details.text("PatientID")),
         device=PENTACAM,
         eye=eye,
         grid=grid,
@@ -154,9 +156,7 @@ def read_pentacam(files: Sequence[MapFile], damaged: list[tuple[str, str]], date
         back_mm=_back_mm(main, grid, front_mm, apex_um),
         stated=stated,
         patient=details.text("PatientID"),
-        identity=Identity(
-            details.text("LastName"), details.text("FirstName"), details.birth_date("DateOfBirth", order)
-        ),
+        identity=identity,
         sex=details.parsed("Sex", parse_sex),
         date=details.date("Date", order) if details.text("Date") else named_date,
         time=details.time("Time") if details.text("Time") else named_time,

@@ -5,10 +5,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from kerato.domain.device import MS39, SIRIUS
+from kerato.domain.device import MS39, SIRIUS, Device
 from kerato.domain.errors import Note
 from kerato.domain.eye import parse_sex
-from kerato.domain.scan import Identity, PolarGrid, Scan
+from kerato.domain.scan import PHOENIX, Identity, PolarGrid, Scan
 from kerato.domain.words import compact
 from kerato.geometry import rebuild
 from kerato.readers.scans.export import Export, number
@@ -59,17 +59,20 @@ def read_phoenix(export: Export, date_order: str | None) -> Scan:
     details = Particulars(export, header)
     shown = details.date_order("Exam_Scan_Date", "Patient_Date_of_Birth")
     order = shown or ("dmy" if export.simulated else date_order)
-    is_ms39 = "Exam_Eye" in details or any(title in maps.blocks for title in _LAYERS)
 
     epithelium = next((maps.values(title) for title in _EPITHELIUM if title in maps.blocks), None)
     if epithelium is not None:
         epithelium[epithelium <= 0] = np.nan  # an artefact at the rim
-    elif is_ms39:
+    device = _device(maps, details)
+    if device == MS39 and epithelium is None:
         details.notes.append(Note("no_epithelium", "The file has the MS-39's layout, but no epithelial map."))
     radii = details.number("SimKKf"), details.number("SimKKs")
+    names = details.text("Patient_Last_Name"), details.text("Patient_First_Name")
+    identity = Identity(*names, details.birth_date("Patient_Date_of_Birth", order))
     scan = Scan(
         source=export.name,
-        device=MS39 if is_ms39 else SIRIUS,
+        nameless_source=export.nameless(identity, details.text("Patient_ID")),
+        device=device,
         eye=details.eye("Exam_Eye"),
         grid=maps.grid,
         front_mm=_without_stray_rings(maps.heights_mm(_FRONT), "front", details.notes),
@@ -77,11 +80,7 @@ def read_phoenix(export: Export, date_order: str | None) -> Scan:
         epithelium_um=epithelium,
         stated=details.possible(stated_k(radii, details.number("SimKAxf"))),
         patient=details.text("Patient_ID"),
-        identity=Identity(
-            details.text("Patient_Last_Name"),
-            details.text("Patient_First_Name"),
-            details.birth_date("Patient_Date_of_Birth", order),
-        ),
+        identity=identity,
         sex=details.parsed("Patient_Gender", parse_sex),
         date=details.date("Exam_Scan_Date", order),
         time=details.time("Exam_Scan_Time"),
@@ -107,7 +106,8 @@ class _Maps:
         titles = [_title(export.first_cell(rows[0])) for rows in blocks]
         radii_mm = next(filter(None, (_radii_mm(export, row) for row in header)), None)
         in_order = all(title == known or title not in _KNOWN for title, known in zip(titles, _KNOWN, strict=False))
-        if radii_mm and len(titles) == len(_KNOWN) and in_order:
+        self.in_sirius_layout = len(titles) == len(_KNOWN) and in_order
+        if radii_mm and self.in_sirius_layout:
             titles = list(_KNOWN)  # only the order of the Sirius maps is known for certain, not their titles
         for name in SIRIUS_TITLES[:3]:
             if (count := titles.count(compact(name))) != 1:
@@ -124,6 +124,14 @@ class _Maps:
         """Turned, if need be, so that they grow outwards."""
         heights = self.values(title)
         return -heights if np.nansum(np.sign(np.diff(heights, axis=0))) < 0 else heights
+
+
+def _device(maps: _Maps, details: Particulars) -> Device:
+    """No export names it. Only the MS-39 sees the cornea's layers; a header is the software's, which runs both."""
+    layers = (row for title in _LAYERS for row in maps.blocks.get(title, ()))
+    if any((number(maps.export.first_cell(row)) or 0) > 0 for row in layers):
+        return MS39
+    return SIRIUS if maps.in_sirius_layout and "Exam_Eye" not in details else PHOENIX
 
 
 def _without_stray_rings(heights_mm: np.ndarray, side: str, notes: list[Note]) -> np.ndarray:

@@ -4,27 +4,21 @@ The figure's x and y are the maps'. Its z points at the examiner, so that the co
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from importlib.util import find_spec
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from kerato.domain.eye import Eye
 from kerato.geometry import Cornea
+from kerato.geometry.zones import ZONE_RADIUS_MM
 from kerato.reports.eye.maps import Grid, value_at
 from kerato.reports.eye.scales import SCALES
 from kerato.reports.theme import FONT_FAMILIES, INK, MUTED
 from kerato.reports.wording import measure
 
-_PLOTLY = find_spec("plotly")
-assert _PLOTLY and _PLOTLY.origin
-PLOTLY_FOLDER = Path(_PLOTLY.origin).with_name("package_data")
-
 # By default Plotly offers a button that uploads the figure, which here is a patient's eye.
 CONFIG = {"showSendToCloud": False, "displaylogo": False, "displayModeBar": False, "scrollZoom": False}
 
-_RADIUS_MM = 4.0
 _RINGS, _SPOKES = 21, 60
 _PIN_HEIGHT_MM = 1.3
 _DEVIATION_COLOUR = "#a3135f"
@@ -36,7 +30,7 @@ Trace = dict[str, Any]
 def cornea_figure(cornea: Cornea, maps: Mapping[str, Grid], eye: Eye) -> dict[str, Any]:
     """The front surface coloured by axial curvature over the back surface, with the axis and thinnest deviation."""
     radius, angle = np.meshgrid(
-        np.linspace(0, _RADIUS_MM, _RINGS), np.linspace(0, 2 * np.pi, _SPOKES + 1), indexing="ij"
+        np.linspace(0, ZONE_RADIUS_MM, _RINGS), np.linspace(0, 2 * np.pi, _SPOKES + 1), indexing="ij"
     )
     x, y = radius * np.cos(angle), radius * np.sin(angle)
     front = np.stack([x, y, cornea.front.height(x, y)], axis=-1)
@@ -117,7 +111,7 @@ def _line(name: str, points: Sequence[Any], colour: str, text: list[str]) -> Tra
 
 
 def _compass(eye: Eye) -> Trace:
-    reach, depth = _RADIUS_MM + 0.7, 1.5
+    reach, depth = ZONE_RADIUS_MM + 0.7, 1.5
     temporal = reach * eye.temporal_sign
     places = [(temporal, 0, depth), (-temporal, 0, depth), (0, -reach, depth + 0.5)]
     return _line("Sides", places, MUTED, ["T", "N", "I"]) | {

@@ -13,12 +13,11 @@ from kerato.domain.device import device_label
 from kerato.domain.eye import Eye
 from kerato.geometry import corneal_maps
 from kerato.reports.eye import findings as words
-from kerato.reports.eye.cornea3d import PLOTLY_FOLDER
 from kerato.reports.eye.drawings import drawings_html, score_html
 from kerato.reports.eye.maps import FOUR_MAPS, map_pictures
 from kerato.reports.html import render
 from kerato.reports.pdf import render_pdf
-from kerato.reports.theme import STATIC
+from kerato.reports.theme import PLOTLY_FOLDER, STATIC
 from kerato.reports.wording import NOT_MEASURED, day
 
 
