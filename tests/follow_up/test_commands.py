@@ -60,7 +60,7 @@ def test_a_file_that_fails_costs_only_itself(run_kerato, table, tmp_path):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"device": None}, "Give --device"),
+        ({"device": None}, "Name the device"),
         ({"patient": "07"}, "No visit has the patient id '07'"),
         ({"today": "03/04/2024"}, "--today"),
         ({"report": "report.docx"}, "must end in"),

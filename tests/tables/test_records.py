@@ -64,7 +64,7 @@ def test_a_row_that_is_left_out_keeps_its_treatment_and_a_bad_acuity_costs_no_vi
 
 
 def test_the_device_is_never_assumed():
-    with pytest.raises(KeratoError, match="Give --device"):
+    with pytest.raises(KeratoError, match="Name the device"):
         read_visits(file("patient,eye,date,kmax\nA,OD,2025-01-01,50\n"))
     mixed = file("patient,eye,date,kmax,device\nA,OD,2025-01-01,50,Sirius\nA,OS,2025-01-01,50,\n")
     with pytest.raises(KeratoError, match="row 2: the device is Sirius, but --device is Pentacam"):

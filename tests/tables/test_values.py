@@ -96,7 +96,7 @@ def test_date_order_from_other_evidence():
 def test_date_orders_that_conflict():
     with pytest.raises(KeratoError, match="'04/30/2024' is month first"):
         column("date", "30/04/2024", "04/30/2024")
-    with pytest.raises(KeratoError, match="--date-order mdy says month first"):
+    with pytest.raises(KeratoError, match="date order says month first"):
         column("date", "30/04/2024", "01/05/2024", date_order="mdy")
     table = column("date", "30/04/2024", "04/30/2024", "31/02/2024", "30/04/0224", date_order="dmy")
     assert [problem.row for problem in table.problems] == [3, 4, 5]

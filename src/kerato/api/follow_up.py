@@ -124,10 +124,10 @@ def _check_limits_apply(limits: Sequence[ClinicLimits], visits: Sequence[Visit])
             devices = " or ".join(sorted({device_label(visit.device) for visit in visits}))
             raise KeratoError(
                 f"The limits are for the {device_label(own.device)}, and the visits are from the {devices}. "
-                "A device's noise says nothing of another's: leave out --limits, or measure this device."
+                "A device's noise says nothing of another's: leave them out (--limits), or measure this device."
             )
         if not any(own.applies_to(visit.device, visit.simulated) for visit in visits):
-            raise KeratoError("The limits come from simulated eyes, so they judge no real one. Leave out --limits.")
+            raise KeratoError("Limits from simulated eyes judge no real one. Leave them out (--limits).")
 
 
 def _risk_model(name: Place) -> "Model":
@@ -153,7 +153,8 @@ def _write_report(path: Path, patients: Sequence[PatientFollowUp], today: dateti
     from kerato.reports.follow_up.report import follow_up_html, follow_up_pdf
 
     # Counts only: a report on one patient must not name another's files.
-    lost = {"Files": len(gathered.failures), "Rows": len(gathered.unread)}
+    others = {visit.patient for visit in gathered.visits if visit.patient} - {each.patient for each in patients}
+    lost = {"Files": len(gathered.failures), "Rows": sum(row.patient not in others for row in gathered.unread)}
     notes = [f"{what} that could not be read: {n:,}. A verdict may lack a visit." for what, n in lost.items() if n]
     render = follow_up_pdf if path.suffix.lower() == ".pdf" else follow_up_html
     write_whole(path, render(patients, today=today, corneas=gathered.corneas, notes=notes))

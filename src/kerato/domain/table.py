@@ -41,9 +41,9 @@ class TableOptions:
                 if given.casefold() not in choices:
                     raise KeratoError(f"--{name.replace('_', '-')} is '{given}'. Give {' or '.join(choices)}.")
                 object.__setattr__(self, name, given.casefold())
-        for codes, form in ((self.eye_codes, "--eye-codes RIGHT,LEFT"), (self.sex_codes, "--sex-codes MALE,FEMALE")):
+        for codes, form in ((self.eye_codes, "eye-codes RIGHT,LEFT"), (self.sex_codes, "sex-codes MALE,FEMALE")):
             if codes is not None and not len(codes) == len({str(code).strip().casefold() for code in codes}) == 2:
-                raise KeratoError(f"Give two different codes, as in {form}.")
+                raise KeratoError(f"Give two different {form[:3]} codes, with a comma between them (--{form}).")
 
 
 @dataclass(frozen=True)
@@ -217,16 +217,22 @@ def _side_by_side(headers: Sequence[str], name: str) -> str | None:
     return None
 
 
+def given_meaning(name: str, header: str | None = None) -> str:
+    """The remedy for a column that is misunderstood."""
+    pair = f'"{header}={name}"' if header else f"HEADER={name}"
+    return f"give that column the meaning {name} (--column {pair})"
+
+
 def resolve_column(columns: Sequence[Column], name: str, source: str) -> str:
     if found := find_column(columns, name):
         return found
     headers = [column.header for column in columns if column.header]
     if repeated := _side_by_side(headers, name):
-        remedy = f"It has '{repeated}'. Give each eye and each visit a row of its own, or give --column HEADER={name}."
+        remedy = f"It has '{repeated}'. Give each eye and each visit a row of its own, or {given_meaning(name)}."
     elif joined := next((column for column in columns if name in column.by_eye), None):
         remedy = f"Each eye is read by itself, so give '{joined.header}'."
     elif name in MEASURES or name in FIELDS:
-        remedy = f"If it has another header, give --column HEADER={name}."
+        remedy = f"If it has another header, {given_meaning(name)}."
     elif close := difflib.get_close_matches(name, headers, n=1):
         remedy = f"Did you mean '{close[0]}'?"
     else:

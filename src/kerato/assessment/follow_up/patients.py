@@ -8,8 +8,8 @@ from operator import attrgetter
 from typing import TYPE_CHECKING
 
 from kerato.assessment.follow_up import history, reasons
-from kerato.assessment.follow_up.recall import recall
-from kerato.assessment.follow_up.result import EyeFollowUp, PatientFollowUp, worklist_order
+from kerato.assessment.follow_up.recall import recall, unscreened_child
+from kerato.assessment.follow_up.result import EyeFollowUp, PatientFollowUp, Urgency, worklist_order
 from kerato.assessment.follow_up.series import Selection, doubted, select
 from kerato.clinical.intervals import DEFAULT_INTERVALS, Intervals, add_months
 from kerato.clinical.limits import ClinicLimits, limits_for
@@ -99,8 +99,9 @@ def _follow_eye(visits: list[Visit], both_eyes: list[Visit], one_person: bool, s
     if not one_person:
         verdict = doubted(verdict)
         notes.append(reasons.TWO_BIRTH_DATES)
-    if lens_wear := reasons.lens_wear(series):
-        notes.append(lens_wear)
+    notes += filter(
+        None, (reasons.lens_wear(series), reasons.swapped_eyes(series, both_eyes), reasons.misdated(visits, today))
+    )
 
     seen = next((visit.date for visit in reversed(visits) if visit.date <= today), last.date)
     start, since = _counted_from(seen, selection)
@@ -112,6 +113,8 @@ def _follow_eye(visits: list[Visit], both_eyes: list[Visit], one_person: bool, s
         risk, note = predict(settings.model, series.scans[-1], visits, selection.treatment, age_years)
         notes.append(note)
     due = recall(verdict, selection, visits, age_years, risk, settings.intervals)
+    if due.urgency > Urgency.NEW_CHILD and unscreened_child(selection, visits, age_years):
+        notes.append(reasons.CHILD_UNDIAGNOSED)
     followed = settings.enrolled and bool(last.patient)
     notes.append(due.note(since, dated=followed))
     next_visit = add_months(start, due.months) if followed and seen <= today else None
@@ -121,7 +124,7 @@ def _follow_eye(visits: list[Visit], both_eyes: list[Visit], one_person: bool, s
         eye=last.eye,
         device=series.scans[-1].device if series else last.device,
         verdict=verdict,
-        headline=reasons.headline(verdict, changes, lens_wear is not None),
+        headline=reasons.headline(verdict, changes, notes),
         reasons=tuple(notes),
         kmax_change_d=judgement.rise.change_d if judgement else None,
         limit_d=judgement.rise.limit.value if judgement else None,

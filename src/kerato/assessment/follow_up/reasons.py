@@ -1,5 +1,6 @@
 """A verdict's reasons in a clinician's words. The first is the one that decided."""
 
+import datetime
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
@@ -25,13 +26,27 @@ from kerato.domain.dates import YEAR_DAYS, show_date
 from kerato.domain.device import device_label
 from kerato.domain.errors import Note
 from kerato.domain.phrases import counted
+from kerato.domain.visit import Visit
 
 TWO_BIRTH_DATES = Note(
     "birth_dates_differ", "This id has more than one birth date, so the scans may be of two people. Correct the record."
 )
 NO_ID = Note("no_patient_id", "The scan has no patient id, so it is compared with no other. Give it one.")
 
+CHILD_UNDIAGNOSED = Note(
+    "child_undiagnosed",
+    "Under 18, with a steep or thin cornea, and too few measures to show the keratoconus pattern. "
+    "If this is new keratoconus, record the diagnosis: it calls for a specialist review.",
+)
+
+# A worklist shows the headline alone.
+_IN_HEADLINE = {
+    "lens_wear": "recent contact lens wear",
+    "doubtful_scan": "doubtful scan",
+    "eyes_swapped": "eyes swapped?",
+}
 _DAYS_A_MONTH = YEAR_DAYS / 12
+_SWAP_LIMITS = 2  # nearer eyes match each other by chance
 _CODES = {
     Ground.RISE: "kmax_rise",
     Ground.CREEP: "slow_creep",
@@ -40,13 +55,14 @@ _CODES = {
 }
 
 
-def headline(verdict: Verdict, changes: Sequence[Change], lens_wear: bool) -> str:
+def headline(verdict: Verdict, changes: Sequence[Change], doubts: Sequence[Note] = ()) -> str:
     if verdict is Verdict.STABLE:
         judged = {change.measure for change in changes if change.limit is not None}
         words = "Stable" if judged & BACK.keys() and judged & THICKNESS.keys() else "Kmax stable"
     else:
         words = "Possible progression" if verdict is Verdict.POSSIBLE else verdict.capitalize()
-    return f"{words} (recent contact lens wear)" if lens_wear else words
+    named = [_IN_HEADLINE[note.code] for note in doubts if note.code in _IN_HEADLINE]
+    return f"{words} ({', '.join(named)})" if named else words
 
 
 @lru_cache(maxsize=1 << 14)  # devices round, so the same few changes recur
@@ -91,6 +107,37 @@ def lens_wear(series: Series | None) -> Note | None:
         return None
     when = " and ".join(map(show_date, dates))
     return Note("lens_wear", f"Recent contact lens wear on {when}, which can mimic or hide a change.")
+
+
+def swapped_eyes(series: Series | None, both_eyes: Sequence[Visit]) -> Note | None:
+    """Each eye is far from its own earlier Kmax, and within noise of the other's."""
+    if series is None or series.judgement is None:
+        return None
+    rise = series.judgement.rise
+    if not exceeds(abs(rise.change_d), _SWAP_LIMITS * rise.limit.value):
+        return None
+
+    def fellow_matches(on: Visit, scan: Visit) -> bool:
+        own_d = scan.measures[KMAX]
+        return any(
+            not exceeds(abs(fellow_d - own_d), pair_limit(series.limits[KMAX], own_d, fellow_d).value)
+            for visit in both_eyes
+            if (visit.eye, visit.date, visit.device) == (scan.eye.fellow, on.date, scan.device)
+            and (fellow_d := visit.measures.get(KMAX))
+        )
+
+    if not (fellow_matches(rise.earlier, rise.later) and fellow_matches(rise.later, rise.earlier)):
+        return None
+    dates = f"{show_date(rise.earlier.date)} or {show_date(rise.later.date)}"
+    return Note("eyes_swapped", f"Right and left may be swapped on {dates}: each eye matches the other's Kmax.")
+
+
+def misdated(visits: Sequence[Visit], today: datetime.date) -> Note | None:
+    """Judging as of an earlier day leaves later scans out on purpose, but none can be from a day still to come."""
+    last = visits[-1]
+    if last.date <= today or last.date <= datetime.date.today() or KMAX not in last.measures:
+        return None
+    return Note("future_date", f"A scan is dated {show_date(last.date)}. Correct the date: it may change the verdict.")
 
 
 def _span(rise: Rise) -> str:
@@ -207,7 +254,7 @@ def _devices(selection: Selection, series: Series, clinic: Sequence[ClinicLimits
         yield Note("origin_change", "Some scans have the device's Kmax and some have Kerato's. They are not compared.")
     if (alarm := selection.unresolved) and alarm.judgement:
         last, finding = alarm.scans[-1], next(_findings(alarm.judgement)).text
-        words = headline(alarm.verdict, (), False)
+        words = headline(alarm.verdict, ())
         yield Note("earlier_alarm", f"{words} on {show_date(last.date)} ({device_label(last.device)}): {finding}")
     if any(own.device == latest.device and not own.applies_to(latest.device, latest.simulated) for own in clinic):
         yield Note("simulated_limits", "The clinic's limits come from simulated eyes, and are not used for a real one.")

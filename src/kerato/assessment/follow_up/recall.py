@@ -10,6 +10,7 @@ from kerato.assessment.follow_up.series import Selection
 from kerato.clinical.intervals import CHILD_YEARS, STEEP_KMAX_D, YOUNG_YEARS, Intervals, add_months
 from kerato.clinical.limits import KMAX, exceeds
 from kerato.clinical.progression import Verdict
+from kerato.clinical.screening import ScreeningResult, screen
 from kerato.domain.errors import Note
 from kerato.domain.phrases import counted
 from kerato.domain.visit import Visit
@@ -76,6 +77,19 @@ def _causes(
     if series and exceeds(series.scans[-1].measures[KMAX], STEEP_KMAX_D):
         yield Recall(watch, Urgency.ROUTINE, "recall_steep", f"Kmax above {STEEP_KMAX_D} D")
     yield Recall(intervals.routine_months, Urgency.ROUTINE, "recall_routine", "routine")
+
+
+def unscreened_child(selection: Selection, visits: Sequence[Visit], age_years: float | None) -> bool:
+    """A table with Kmax alone cannot show the pattern, which would bring a child's first visit to a specialist."""
+    series = selection.series
+    if age_years is None or age_years >= CHILD_YEARS or not series or selection.treatment:
+        return False
+    latest = series.scans[-1]
+    if visits[0].date != latest.date or history.keratoconus_on_record(visits) is not None:
+        return False
+    screening = screen(latest.measures)
+    suspect = screening.result is ScreeningResult.SUSPECT or exceeds(latest.measures[KMAX], STEEP_KMAX_D)
+    return suspect and bool(screening.reasons)
 
 
 def _repeated(scans: Sequence[Visit], intervals: Intervals) -> bool:

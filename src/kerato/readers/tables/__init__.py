@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from kerato.domain.errors import KeratoError
+from kerato.domain.phrases import some
 from kerato.domain.table import Table, TableOptions
 from kerato.readers.tables.layout import is_pentacam_summary, positions_of
 from kerato.readers.tables.mapping import read_mapping
@@ -24,8 +25,9 @@ def open_table(source: Source, options: TableOptions | None = None, *, secondary
     name = ", ".join(grid.source for grid in grids)
     for theirs in () if secondary else options.columns:
         if not any(positions_of(grid.headers, theirs) for grid in grids):
-            headers = ", ".join(header for header in grids[0].headers[:30] if header)
-            raise KeratoError(f"--column names '{theirs}', but {name} has no such header. Its headers are {headers}.")
+            headers = some([header for header in grids[0].headers if header], 30)
+            problem = f"A meaning is given for '{theirs}' (--column), but {name} has no such header"
+            raise KeratoError(f"{problem}. Its headers are {headers}.")
     saved = read_mapping(Path(options.mapping_file)) if options.mapping_file else {}
     sheets = [Sheet(grid, options, saved) for grid in grids]
     return Summary(sheets, name) if len(sheets) > 1 or is_pentacam_summary(grids[0].headers) else sheets[0]

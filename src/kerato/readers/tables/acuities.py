@@ -26,7 +26,7 @@ def parse_acuities(cells: pd.Series, stated: str, option: str | None, paired: Ca
         else:
             raise Doubt(
                 "acuity could be decimal or logMAR: 1.0 is normal vision in one and 20/200 in the other",
-                "Give --acuity-scale decimal or logmar, or name the scale in the header.",
+                "Set the acuity scale (--acuity-scale decimal or logmar), or name it in the header.",
                 next(iter(numbers)),
             )
     parsed = distinct.parse(lambda text: parse_acuity(text, scale), "float64")

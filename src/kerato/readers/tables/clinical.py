@@ -178,7 +178,7 @@ def read_clinical(source: Source, options: TableOptions | None = None, *, second
     sheet = open_table(source, options, secondary=secondary)
     if not {"file", "patient"} & set(sheet.names):
         problem = "there is no `file` or `patient` column by which to find the scans"
-        remedy = "If one has another header, give --column HEADER=file or --column HEADER=patient."
+        remedy = "If one has another header, give it that meaning (--column HEADER=file or HEADER=patient)."
         raise KeratoError(located(problem, file=sheet.source, remedy=remedy))
     # A bad cell is read as missing, so that a mistyped acuity cannot hide the surgery in the same row.
     keys = [name for name in ("file", "patient", "eye", "date") if name in sheet.names]

@@ -117,14 +117,14 @@ class DateColumn:
             return None, ""
         if given := next((order for order in (self._option, self._stated) if order in _ORDER_WORDS), None):
             if self._examples and given not in self._examples:
-                source = f"--date-order {given}" if given == self._option else "the header"
+                source = "the date order" if given == self._option else "the header"
                 problem = f"{source} says {_ORDER_WORDS[given]}, but this date is not, and none is"
-                raise Doubt(problem, "Give the right --date-order.", next(iter(self._examples.values())))
+                raise Doubt(problem, "Set the right date order (--date-order).", next(iter(self._examples.values())))
             return given, ""
         if len(self._examples) == 2:
             raise Doubt(
                 f"this date is day first, but '{self._examples[MONTH_FIRST]}' is month first",
-                "Correct the column, or give --date-order dmy or mdy to leave out the rows that do not fit.",
+                "Correct the column, or set the date order (--date-order dmy or mdy) to leave out the rows that do not fit.",
                 self._examples[DAY_FIRST],
             )
         if self._examples:
@@ -135,7 +135,7 @@ class DateColumn:
             return DAY_FIRST, ", as dates with dots are"
         raise Doubt(
             "the dates could be day first or month first",
-            "Give --date-order dmy or mdy.",
+            "Set the date order (--date-order dmy or mdy).",
             self._distinct.texts[open_ones[0]],
         )
 
@@ -164,7 +164,7 @@ class DateColumn:
         slashed = all("/" in text for text, _ in doubtful) and latest_last > latest_first
         dotted = all(reading.dotted and reading.dmy for _, reading in doubtful)
         if varies_as_years or not (year_last or slashed or dotted):
-            remedy = "Give --date-order dmy, mdy or ymd, or write the years in four digits."
+            remedy = "Set the date order (--date-order dmy, mdy or ymd), or write the years in four digits."
             raise Doubt("the dates could start with the year or end with it", remedy, doubtful[0][0])
 
     def _refuse_swapped_by_excel(self) -> None:

@@ -8,6 +8,7 @@ import pandas as pd
 from kerato.domain.device import parse_device
 from kerato.domain.errors import KeratoError
 from kerato.domain.eye import Eye, Sex, parse_eye, parse_sex
+from kerato.domain.table import given_meaning
 from kerato.domain.words import compact, vocabulary, words
 from kerato.readers.tables.cells import EMPTY_MARKS, MISSING_MARKS, Distinct, Doubt, Parsed
 from kerato.readers.tables.treatments import CXL, LOOSE_HEADERS, NO_SURGERY, OTHER_SURGERY, treatment_named
@@ -79,14 +80,14 @@ def parse_eyes(cells: pd.Series, codes: Sequence[str] | None) -> Parsed:
     lefts = letters.intersection(_LEFT_LETTERS)
     if codes is None and "d" in letters and len(lefts) == 1:
         codes = ("D", lefts.pop().upper())
-    remedy = "Say which is which with --eye-codes RIGHT,LEFT, such as --eye-codes D,I or --eye-codes 1,2."
+    remedy = "Give the eye codes (--eye-codes RIGHT,LEFT), the right first, such as D,I or 1,2."
     return _parse_pair(distinct, parse_eye, (Eye.OD, Eye.OS), codes, "this code could mean either eye", remedy)
 
 
 def parse_sexes(cells: pd.Series, codes: Sequence[str] | None) -> Parsed:
     distinct = Distinct(cells, MISSING_MARKS | {"u", "other", "diverse", "x"})
     letters = {text.casefold() for text in distinct.texts}
-    remedy = "Say which is which with --sex-codes MALE,FEMALE, such as --sex-codes 1,0 or --sex-codes H,M."
+    remedy = "Give the sex codes (--sex-codes MALE,FEMALE), the male first, such as 1,0 or H,M."
     if codes is None and letters == {"h", "f"}:
         codes = ("H", "F")
     if codes is None and "m" in letters and "f" not in letters and letters & {"h", "v"}:
@@ -156,9 +157,7 @@ def parse_quality(cells: pd.Series, header: str) -> Parsed:
     """Devices word and translate their faults freely, so whatever does not say that a scan is good flags it."""
     distinct = Distinct(cells)
     if number := next(filter(_CODE.fullmatch, distinct.texts), None):
-        remedy = (
-            f'If 0 is a good scan, give --column "{header}=flagged". Else write ok or poor, or give "{header}=other".'
-        )
+        remedy = f"If 0 is a good scan, {given_meaning('flagged', header)}. Else write ok or poor, or leave it out."
         raise Doubt("a number does not say whether the scan is good", remedy, number)
     parsed = distinct.parse(
         lambda text: OK if compact(text) in _GOOD_QUALITY or _YES_NO.get(compact(text)) == "yes" else FLAGGED, "str"

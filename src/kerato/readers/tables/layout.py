@@ -10,6 +10,7 @@ from kerato.domain.catalogue.headers import ACUITIES, Match, recognise, stated_u
 from kerato.domain.catalogue.sides import BOTH, paired, split_side
 from kerato.domain.errors import KeratoError, Note
 from kerato.domain.eye import Eye
+from kerato.domain.table import given_meaning
 from kerato.domain.words import compact
 from kerato.readers.tables.dates import looks_like_date
 from kerato.readers.tables.grid import Grid
@@ -203,5 +204,5 @@ def _steep_k_warning(headers: Sequence[str], claims: Mapping[str, Claim]) -> tup
         return ()
     if not any(compact(header).startswith("kmaxaxis") for header in headers):
         return ()
-    text = f"'{kmax.header}' has an axis, as steep K has and Kmax has not. If it is steep K, give"
-    return (Note("kmax_may_be_k2", f'{text} --column "{kmax.header}=k2_d".'),)
+    text = f"'{kmax.header}' has an axis, as steep K has and Kmax has not. If it is steep K,"
+    return (Note("kmax_may_be_k2", f"{text} {given_meaning('k2_d', kmax.header)}."),)

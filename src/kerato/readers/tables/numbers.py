@@ -53,7 +53,7 @@ def parse_measure(cells: pd.Series, measure: Measure, unit: str, mark: str | Non
         span = f"{measure.low:g} to {measure.high:g} {measure.unit}".strip()
         reason = f"this is impossible for {measure.label}, which runs from {span}"
         if 2 * impossible.sum() > values.count():
-            reason += ". If the column has another unit or meaning, put the unit in its header or give --column"
+            reason += ". If the column has another unit or meaning, put the unit in its header or say so (--column)"
         parsed.faults |= dict.fromkeys(values.index[impossible].tolist(), reason)
         parsed.values = values.mask(impossible)
     return parsed
@@ -109,7 +109,8 @@ def _parse_texts(distinct: Distinct, file_mark: str | None, measure: Measure | N
             if possible(small) != possible(large):
                 return small if possible(small) or two_ways[1] == mark else large
             if mark is None and two_ways[1] == ",":
-                raise Doubt("the comma could mark decimals or thousands", "Give --decimal-mark comma or point.", text)
+                remedy = "Set the decimal mark (--decimal-mark comma or point)."
+                raise Doubt("the comma could mark decimals or thousands", remedy, text)
             if two_ways[1] == (mark or "."):
                 return small
             remarks.add(f"'{two_ways[1]}' marks thousands")

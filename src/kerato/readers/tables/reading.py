@@ -13,7 +13,7 @@ from kerato.domain.catalogue import FIELDS, MEASURES, Kind
 from kerato.domain.catalogue.headers import ACUITIES
 from kerato.domain.catalogue.sides import BOTH, OF_BOTH_EYES
 from kerato.domain.errors import KeratoError, located
-from kerato.domain.table import RowProblem, TableOptions
+from kerato.domain.table import RowProblem, TableOptions, given_meaning
 from kerato.domain.words import words
 from kerato.readers.tables import labels
 from kerato.readers.tables.acuities import parse_acuities, scale_of_pair
@@ -121,7 +121,8 @@ class Reading:
     def _refuse_eyeless(self, claim: Claim, cells: pd.Series) -> None:
         shared = self._grid.by_eye and claim.position not in self._grid.by_eye
         if shared and claim.known and claim.name not in OF_BOTH_EYES and (texts := Distinct(cells).texts):
-            remedy = f'Give it a column for each eye, or give --column "{claim.header}={claim.name} {BOTH}" for both.'
+            both = given_meaning(f"{claim.name} {BOTH}", claim.header)
+            remedy = f"Make it a column for each eye. If it holds for both, {both}."
             raise Doubt("each row holds two eyes, and this column does not say which it is about", remedy, texts[0])
 
     def _parse_cells(self, claim: Claim, cells: pd.Series) -> Parsed:
@@ -198,7 +199,7 @@ class Reading:
         listed = " and ".join(f"'{header}'" for header in headers)
         choice = f"{headers[0]}={name}" if claims[0].known else f"{headers[-1]}=ignore"
         problem = f"columns {listed} each read as {name}, and they differ"
-        remedy = f'Choose one, as in --column "{choice}".'
+        remedy = f'Choose one by giving it the meaning (--column "{choice}").'
         row = row and self._place(claims[0], row)[0]
         return KeratoError(located(problem, file=self._grid.source, row=row, remedy=remedy))
 

@@ -117,11 +117,14 @@ def _with_device(table: Table, device: Device | None, strict: bool) -> Table:
     if device is None:
         if "device" not in table.frame or (stated.empty and len(table.frame)):
             problem = "the table does not say which device measured the eyes, and devices differ"
-            raise KeratoError(located(problem, file=table.source, remedy="Give --device, or add a device column."))
+            remedy = "Name the device (--device), or add a device column."
+            raise KeratoError(located(problem, file=table.source, remedy=remedy))
         return table
     if strict and len(others := stated[stated != device]):
-        problem = f"the device is {device_label(others.iloc[0])}, but --device is {device_label(device)}"
-        raise KeratoError(located(problem, file=table.place(others.index[0]), remedy="Correct or leave out --device."))
+        problem = (
+            f"the device is {device_label(others.iloc[0])}, but the one named is {device_label(device)} (--device)"
+        )
+        raise KeratoError(located(problem, file=table.place(others.index[0]), remedy="Correct one, or name none."))
 
     def filled(frame: pd.DataFrame) -> pd.DataFrame:
         return frame.assign(device=frame["device"].fillna(device) if "device" in frame else device)
@@ -154,5 +157,5 @@ def _passed_over(sheet: OpenTable, table: Table) -> Iterator[Note]:
     unread = [column.header for column in sheet.columns if not column.known and column.name not in table.frame]
     headers = [f"'{header}'" for header in unread if header and not header.startswith(TRUTH_PREFIX)]
     if headers and isinstance(sheet, Sheet):
-        text = f"Not used: {some(headers, _LISTED_COLUMNS)}. --column says what one holds."
+        text = f"Not used: {some(headers, _LISTED_COLUMNS)}. You can give each a meaning (--column)."
         yield Note("columns_not_used", text)

@@ -113,7 +113,7 @@ def _choose_sheet(
     )
     if len(likely) > 1:
         problem = f"several sheets hold a table: {', '.join(sheet.name for sheet, _ in likely)}"
-        raise KeratoError(located(problem, file=source, remedy="Choose one with --sheet NAME."))
+        raise KeratoError(located(problem, file=source, remedy="Name the sheet (--sheet NAME)."))
     sheet, head = likely[0]
-    chosen = Note("sheet_chosen", f"Sheet '{sheet.name}' was read. Choose another with --sheet NAME.")
+    chosen = Note("sheet_chosen", f"Sheet '{sheet.name}' was read. You can name another (--sheet NAME).")
     return sheet, head, (chosen,) if len(tables) > 1 else ()

@@ -58,7 +58,7 @@ def report_data(
         (len(eyes) > MOST_LISTED_EYES, f"The list has the {MOST_LISTED_EYES:,} most urgent of {len(eyes):,} eyes."),
         (
             len(shown) < len(patients),
-            f"The {len(shown)} most urgent patients follow in full. For another, give --patient.",
+            f"The {len(shown)} most urgent patients follow in full. Any other needs a report of their own.",
         ),
     ]
     worklist = [

@@ -13,7 +13,7 @@ from kerato.domain.device import device_label
 from kerato.domain.visit import Clinical, Visit
 from kerato.reports.wording import UNKNOWN, day, number
 
-VISIT_HEADER = ("Date", "Use", "Kmax", "K2", "Back r", "Thinnest", "CDVA", "ABCD")
+VISIT_HEADER = ("Date", "Use", "Kmax", "K2", "Back\xa0r", "Thinnest", "CDVA", "ABCD")
 CHANGE_HEADER = ("Measure", "Change", "Limit", "Judgement")
 _SHOWN = (KMAX, "k2_d", "abcd_back_radius_mm", "thinnest_um", "cdva_decimal")
 

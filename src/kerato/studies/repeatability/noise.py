@@ -58,7 +58,7 @@ def estimate_repeatability(
     )
     if not any(band.limit for measure in noise for band in measure.bands):
         why = "; ".join(f"Kmax {band.band}: {band.reason.text}" for band in noise[0].bands if band.reason)
-        raise KeratoError(f"No limit can be estimated. {why}. Scan more eyes, or join bands with --bands.")
+        raise KeratoError(f"No limit can be estimated. {why}. Scan more eyes, or join bands (--bands).")
     return Repeatability(
         device=device,
         simulated=any(scan.simulated for scans in sets for scan in scans),
@@ -102,9 +102,7 @@ def _spreads(sets: list[list[Visit]], edges: Sequence[Edge], measures: Sequence[
         if len(part):
             parts.append(part.join(about).assign(measure=name))
         elif measures:
-            raise KeratoError(
-                f"No eye has {label_of(name)} ({name}) in two repeated scans. Leave it out of --measures."
-            )
+            raise KeratoError(f"No eye has {label_of(name)} ({name}) in two repeated scans. Leave it out (--measures).")
     if not parts:
         raise KeratoError("No measure stands in two repeated scans from one origin: the device's, or Kerato's.")
     spreads = pd.concat(parts)
