@@ -44,7 +44,7 @@ class Server:
         with self.log.open("wb") as log:
             self.process = subprocess.Popen(list(map(str, self._command)), stdout=log, stderr=log, env=environment)
         try:
-            wait_for(lambda: "Ctrl-C" in self.printed or self.process.poll() is not None)
+            wait_for(lambda: "Ctrl-C" in self.printed or self.process.poll() is not None, step=0.02)
             assert self.process.poll() is None, self.printed
         except BaseException:
             self.process.kill()

@@ -1,5 +1,6 @@
 """Outputs are whole or absent, and nothing is overwritten unasked."""
 
+import errno
 import os
 import secrets
 import shutil
@@ -123,7 +124,7 @@ def _explained(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        remedy = "Choose another place."
+        remedy = "Free some space, or choose another place." if error.errno == errno.ENOSPC else "Choose another place."
         if isinstance(error, PermissionError) and error.filename2:  # a rename, in a place that has proved writable
             remedy = f"Close {Path(error.filename).name} in any program that has it open."
         raise KeratoError(f"{path} could not be written: {error.strerror or error}. {remedy}") from error

@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 from platformdirs import user_data_path
 
 from kerato.domain.errors import KeratoError, located
-from kerato.domain.files import written_whole
+from kerato.domain.files import refuse_unwritable, written_whole
 
 FOLDER_FORMAT = 1
 LOOPBACK_NAMES = ("localhost", "127.0.0.1", "[::1]")
@@ -50,6 +50,14 @@ def open_folder(
     """Open a data folder, or start one. With `demo=None` it may hold a clinic of either kind."""
     default = user_data_path("kerato", appauthor=False) / ("demo" if demo else "clinic")
     folder = Path(data or default).expanduser().resolve()
+    try:
+        return _open(folder, database_url, demo, create)
+    except OSError as error:
+        remedy = "Give --data a folder that this user owns, on a disk with room."
+        raise KeratoError(f"{folder} cannot be used for the clinic's data: {error.strerror}. {remedy}") from error
+
+
+def _open(folder: Path, database_url: str | None, demo: bool | None, create: bool) -> Site:
     marker = folder / _MARKER
     if not marker.exists():
         if not create:
@@ -65,6 +73,7 @@ def open_folder(
         stored["database_url"] = database_url
         _write(marker, stored)
     folder.chmod(0o700)
+    refuse_unwritable(folder)
     site = Site(folder, stored["secret_key"], stored["database_url"], stored["demo"])
     site.scratch.mkdir(exist_ok=True)
     return site
@@ -79,6 +88,7 @@ def _start(folder: Path, database_url: str | None, demo: bool) -> None:
     # The folder is about to be closed to everyone else, which must not happen to somebody's documents.
     if any(path.suffix != ".log" and not path.name.startswith((".", "lost+found")) for path in folder.iterdir()):
         raise KeratoError(f"{folder} holds other files and no clinic. Choose a new or empty folder for --data.")
+    folder.chmod(0o700)
     key = secrets.token_urlsafe(48)
     _write(folder / _MARKER, {"format": FOLDER_FORMAT, "demo": demo, "secret_key": key, "database_url": database_url})
 

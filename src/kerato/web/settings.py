@@ -2,6 +2,7 @@
 
 import datetime
 import logging
+import os
 import traceback
 from importlib.util import find_spec
 from pathlib import Path
@@ -13,7 +14,7 @@ import django
 from django.conf import settings
 
 from kerato.domain.errors import KeratoError
-from kerato.reports.theme import STATIC
+from kerato.reports.theme import PLOTLY_FOLDER, STATIC
 from kerato.web.folder import DATABASE_FILE, Site
 
 LOCKOUT_FAILURES = 5
@@ -26,13 +27,12 @@ _HERE = Path(__file__).parent
 
 def configure(site: Site, **overrides: Any) -> None:
     """Start Django. Call it once in a process, before anything that touches the records is imported."""
+    os.umask(0o077)  # every file that a clinic's process makes is private
     settings.configure(**{**_application(site), **_security(site), **overrides})
     django.setup()
 
 
 def _application(site: Site) -> dict[str, Any]:
-    plotly = find_spec("plotly")
-    assert plotly and plotly.origin
     return {
         "SITE": site,
         "DEMO": site.demo,
@@ -80,7 +80,7 @@ def _application(site: Site) -> dict[str, Any]:
         "DEFAULT_AUTO_FIELD": "django.db.models.BigAutoField",
         "TASKS": {"default": {"BACKEND": "django_tasks_db.DatabaseBackend", "QUEUES": QUEUES}},
         "STATIC_URL": "/static/",
-        "STATICFILES_DIRS": [_HERE / "static", STATIC, ("plotly", Path(plotly.origin).with_name("package_data"))],
+        "STATICFILES_DIRS": [_HERE / "static", STATIC, ("plotly", PLOTLY_FOLDER)],
         "WHITENOISE_USE_FINDERS": True,
         "WHITENOISE_MAX_AGE": 3600,
         "WHITENOISE_ALLOW_ALL_ORIGINS": False,

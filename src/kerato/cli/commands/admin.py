@@ -1,7 +1,6 @@
 """kerato admin"""
 
 import sys
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -11,13 +10,9 @@ from kerato.cli import server_options as options
 from kerato.cli.app import Force, Json, OptionalDevice, admin
 from kerato.cli.console import print_json, progress_bar, say
 from kerato.cli.table_options import with_table_options
+from kerato.domain.errors import KeratoError
 from kerato.domain.table import TableOptions
-
-
-class Role(StrEnum):
-    ADMINISTRATOR = "administrator"
-    CLINICIAN = "clinician"
-    RESEARCHER = "researcher"
+from kerato.web.roles import Role
 
 
 @admin.command()
@@ -35,7 +30,7 @@ def add_user(
     from kerato.web.server.admin import add_user as run
 
     _tell_if_new(data)
-    given = sys.stdin.readline().rstrip("\r\n") if password_stdin else None
+    given = _read_password() if password_stdin else None
     password = run(username, role=role.value, full_name=full_name, password=given, data=data, database_url=database_url)
     say(f"Added {username}, {role}.")
     if given is None:
@@ -108,6 +103,18 @@ def restore(
 
     kept = run(file, data=data, database_url=database_url, force=force)
     say(f"Restored {file}." + (f" What it replaced is in {kept}" if kept else ""))
+
+
+def _read_password() -> str:
+    """Never in the locale's encoding: a password that is misread is stored, and then signs nobody in."""
+    if sys.stdin.isatty():
+        from getpass import getpass
+
+        return getpass()
+    try:
+        return sys.stdin.buffer.readline().decode("utf-8-sig").rstrip("\r\n")
+    except UnicodeDecodeError:
+        raise KeratoError("The password is not in UTF-8. Send it in UTF-8, or type it.") from None
 
 
 def _tell_if_new(data: Path | None) -> None:

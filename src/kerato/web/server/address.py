@@ -61,6 +61,14 @@ class Address:
             if parts.scheme != "https" or not parts.hostname or parts.path.strip("/"):
                 raise KeratoError(f"--proxy is '{self.proxy}'. Give the address that browsers use, as https://NAME.")
 
+    def answers(self) -> bool:
+        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(self.host, self.host)
+        try:
+            socket.create_connection((host, self.port), timeout=1).close()
+        except OSError:
+            return False
+        return True
+
     @property
     def url(self) -> str:
         own = socket.gethostname() if ipaddress.ip_address(self.host).is_unspecified else _bracketed(self.host)

@@ -21,7 +21,7 @@ from django.db.migrations.recorder import MigrationRecorder
 
 from kerato import __version__
 from kerato.domain.errors import KeratoError
-from kerato.domain.files import written_whole
+from kerato.domain.files import rename_together, written_whole
 from kerato.web.folder import DATABASE_FILE, Site
 from kerato.web.server.manifest import DAMAGE, FORMAT, FORMAT_VERSION, MANIFEST, damaged
 
@@ -88,13 +88,9 @@ def _swap_file(site: Site, archive: zipfile.ZipFile, kept: Path | None) -> None:
             if database.execute("PRAGMA quick_check").fetchone() != ("ok",):
                 raise sqlite3.DatabaseError
         connection.close()
-        for old in site.folder.glob(f"{DATABASE_FILE}*"):
-            if kept:
-                kept.mkdir(parents=True, exist_ok=True)
-                old.replace(kept / old.name)
-            else:
-                old.unlink()
-        snapshot.replace(site.folder / DATABASE_FILE)
+        (aside := kept or Path(folder, "leftovers")).mkdir(parents=True)
+        old = [(file, aside / file.name) for file in site.folder.glob(f"{DATABASE_FILE}*")]
+        rename_together([*old, (snapshot, site.folder / DATABASE_FILE)])
 
 
 def _tables() -> list[str]:

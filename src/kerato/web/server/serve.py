@@ -1,7 +1,7 @@
 """`kerato serve` and `kerato demo`. What touches the records is imported only once Django is configured."""
 
-import os
 import shutil
+import threading
 import webbrowser
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -22,46 +22,52 @@ Say = Callable[[str], None]
 def serve(data: Path | None, address: Address, *, database_url: str | None, say: Say) -> None:
     address = address.checked()
     site = address.for_site(open_folder(data, database_url=database_url))
-    with site.locked():
+
+    def prepare() -> str:
         with opened(site):
             _recover(site, say)
             sign_in = _first_administrator()
-        lines = [f"Kerato is running at {address.url}", f"Its data is in {site.folder}", *sign_in, "Ctrl-C stops it."]
-        run_server(site, address, lambda: say("\n".join(lines)))
+        return "\n".join(
+            [f"Kerato is running at {address.url}", f"Its data is in {site.folder}", *sign_in, "Ctrl-C stops it."]
+        )
+
+    with site.locked():
+        run_server(site, address, prepare, say)
 
 
 def demo(data: Path | None, address: Address, *, browser: bool, say: Say) -> None:
     address = address.checked()
     site = address.for_site(open_folder(data, demo=True))
-    with site.locked():
+
+    def prepare() -> str:
         with opened(site):
             from kerato.web.demo.clinic import open_demo
 
             _recover(site, say)
-            password = open_demo()
-
-        def ready() -> None:
-            say(
+            return (
                 f"The demo clinic is running at {address.url}\nIts data is in {site.folder}\n"
-                f"  Username: demo\n  Password: {password}\n"
+                f"  Username: demo\n  Password: {open_demo()}\n"
                 "The same password signs in `clinician` and `researcher`. Ctrl-C stops it."
             )
-            if browser:
-                webbrowser.open(address.url)
 
-        run_server(site, address, ready)
+    def ready(text: str) -> None:
+        say(text)
+        if browser:  # some browsers' commands return only when they are closed
+            threading.Thread(target=webbrowser.open, args=(address.url,), daemon=True).start()
+
+    with site.locked():
+        run_server(site, address, prepare, ready)
 
 
 @contextmanager
 def opened(site: Site) -> Iterator[None]:
-    os.umask(0o077)
     configure(site)
     try:
         yield
     except DatabaseError as error:
         cause = str(error).strip().splitlines()[0].rstrip(".")
         remedy = (
-            "Check that the disk is not full."
+            "Check that the disk is not full, and that this user owns the folder's files."
             if isinstance(error, OperationalError)
             else "If it is damaged, restore a backup."
         )
