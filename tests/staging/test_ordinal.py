@@ -5,10 +5,6 @@ import pandas as pd
 import pytest
 from pytest import approx
 from scipy import optimize, special
-from sklearn.base import clone
-from sklearn.model_selection import cross_val_score
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
 
 from kerato import KeratoError
 from kerato.stats import ProportionalOdds, backward_aic
@@ -134,8 +130,8 @@ def test_levels_are_never_ordered_alphabetically(rng):
     expected = ProportionalOdds().fit(x, y).coef_
     assert ProportionalOdds(order).fit(x, labels).coef_ == approx(expected)
     model = ProportionalOdds().fit(x, pd.Series(pd.Categorical(labels, order, ordered=True)))
-    assert list(model.classes_) == order and model.coef_ == approx(expected)
-    assert list(ProportionalOdds().fit(x, np.array(["2", "10", "11"])[y]).classes_) == ["2", "10", "11"]
+    assert list(model.levels_) == order and model.coef_ == approx(expected)
+    assert list(ProportionalOdds().fit(x, np.array(["2", "10", "11"])[y]).levels_) == ["2", "10", "11"]
     with pytest.raises(KeratoError, match="'mlid' at position 0"):
         ProportionalOdds(order).fit(x, ["mlid", *labels[1:]])
 
@@ -163,21 +159,6 @@ def test_useless_columns_are_named(rng, extra, message):
     x, y = simulate(rng, 50, [1, 0, 0])
     with pytest.raises(KeratoError, match=message):
         ProportionalOdds().fit(pd.DataFrame(x, columns=["a", "b", "c"]).assign(extra=extra), y)
-
-
-def test_works_inside_scikit_learn(rng):
-    x, y = simulate(rng, 300, [3, -2])
-    assert cross_val_score(make_pipeline(StandardScaler(), clone(ProportionalOdds())), x, y, cv=3).min() > 0.65
-
-
-def test_a_scorer_never_misreads_text_levels(rng):
-    x, y = simulate(rng, 100, [3, -2])
-    order = np.array(["normal", "early", "mild"])
-    named = make_pipeline(StandardScaler(), ProportionalOdds(order))
-    assert cross_val_score(named, x, order[y], cv=2) == approx(cross_val_score(ProportionalOdds(), x, y, cv=2))
-    assert cross_val_score(ProportionalOdds(), x, y, cv=2, scoring="roc_auc_ovr").min() > 0.7
-    with pytest.raises(KeratoError, match="Give y as the numbers"):
-        cross_val_score(named, x, order[y], cv=2, scoring="roc_auc_ovr", error_score="raise")
 
 
 def test_brant_names_the_variable_whose_slope_changes(rng):

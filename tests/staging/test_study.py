@@ -221,6 +221,21 @@ def test_reversed_codes_and_many_lost_rows_reach_the_summary():
         assert "147 used, 31 excluded" in summary and "kmax_d (30)" in summary and "label in row 42" in summary
 
 
+def test_scattered_gaps_cost_no_eye(study):
+    frame, names = staging_cohort(), list(PRESETS["emklas"])
+    whole = run_study(cohort_of(frame, predictors=names), Plan(selecting=False, resamples=20))
+    frame[names] = frame[names].mask(np.random.default_rng(0).random((178, 5)) < 0.07)
+    frame.loc[0, names[:3]] = np.nan
+    result, ours, report = study(frame, preset="emklas", figures="none")
+    assert (ours["eyes"], ours["imputations"]) == (177, 20) and "Rubin" in report and ">nan" not in report
+    assert "imputation" in result.model.card.limits[0] and result.checks.eyes == len(frame[names].dropna())
+    for name, error in whole.standard_errors.items():
+        assert result.coefficients[name] == approx(whole.coefficients[name], abs=1.5 * error)
+    assert result.auc.value == approx(whole.auc.value, abs=0.04)
+    omitted = study(frame, preset="emklas", figures="none", missing="omit")[0]
+    assert len(omitted.cohort.y) == result.checks.eyes and "lack a predictor" in " ".join(omitted.summary)
+
+
 def test_an_incomplete_eye_is_counted_out(study):
     frame = staging_cohort(10)
     frame.loc[0, "cdva_decimal"] = np.nan

@@ -34,6 +34,7 @@ def study_staging(
     categories: str | Sequence[str] = (),
     preset: str | None = None,
     selection: str | None = None,
+    missing: str | None = None,
     protocol: str | None = None,
     resamples: int = 100,
     seed: int = 0,
@@ -51,7 +52,10 @@ def study_staging(
     read = read_for_study(
         table, table_options, outcome=outcome, patient=patient, predictors=predictors, categories=categories
     )
-    cohort = build_cohort(read, outcome=outcome, device=device, levels=levels, patient=patient, predictors=predictors)
+    missing = missing or ("omit" if plan.paper else "auto")
+    cohort = build_cohort(
+        read, outcome=outcome, device=device, levels=levels, patient=patient, predictors=predictors, missing=missing
+    )
     if validation is not None:  # a wrong file should be refused before the long work
         open_table(validation, table_options, secondary=True).resolve(outcome)
 

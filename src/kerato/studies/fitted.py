@@ -19,7 +19,7 @@ from kerato.studies.cohort.outcome import is_healthy
 
 _EMKLAS_FLOOR = 0.6
 # The cohort's notes that must travel with a model.
-_LIMITS = ("further_level", "level_order", "patients_ignored", "not_mirrored")
+_LIMITS = ("further_level", "level_order", "patients_ignored", "not_mirrored", "imputed")
 
 
 def study_model(

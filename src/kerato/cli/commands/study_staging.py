@@ -37,6 +37,10 @@ def staging(
     selection: Annotated[
         str | None, typer.Option(metavar="aic|none", help="Backward AIC (the default), or keep every predictor.")
     ] = None,
+    missing: Annotated[
+        str | None,
+        typer.Option(metavar="auto|omit|impute", help="Eyes with a gap. Default: impute if they are over 10% of all."),
+    ] = None,
     protocol: options.Protocol = None,
     resamples: Annotated[int, typer.Option(metavar="N", help="Bootstrap resamples.")] = 100,
     seed: Seed = 0,
@@ -63,6 +67,7 @@ def staging(
             categories=categories,
             preset=preset,
             selection=selection,
+            missing=missing,
             protocol=protocol,
             resamples=resamples,
             seed=seed,

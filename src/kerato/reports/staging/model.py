@@ -116,6 +116,8 @@ def _coefficient_note(study: StagingStudy) -> str:
         return f"{note} The coefficients are shrunk by the penalty, and their size has no meaning of its own."
     if study.cohort.clustered:
         note += " Standard errors are clustered by patient, since some patients give more than one eye."
+    if study.imputations:
+        note += f" Standard errors include the spread between {study.imputations} imputations."
     if study.path:
         note += " Intervals and p-values ignore the search for predictors, so they overstate the evidence."
     return note
@@ -171,8 +173,11 @@ def checks_section(study: StagingStudy) -> Section:
         for test, said in meanings
     ]
     note = "A test that is not valid for these data has no p-value. A small cohort may pass a test for lack of power."
-    if study.cohort.clustered:
-        note += f" The tests presume independent eyes, so they refit the model to one eye a patient ({checks.eyes:,})."
+    if checks.eyes < len(study.cohort.y):
+        which = "one eye a patient" if study.cohort.clustered else "the eyes"
+        whole = " with no input missing" if study.imputations else ""
+        note += f" The tests presume independent, measured eyes, so they refit the model to {which}{whole}"
+        note += f" ({checks.eyes:,})."
     if checks.hosmer_lemeshow.p is not None and checks.expected is not None and (checks.expected < 1).any():
         sparse = f"{(checks.expected < 1).sum()} of {checks.expected.size}"
         note += f" The Hosmer-Lemeshow p-value is rough, as {sparse} cells expect under one eye."

@@ -28,7 +28,7 @@ def staging_report(study: StagingStudy) -> Report:
         *([Section("Validation on a second table", parts.validation(study.validation))] if study.validation else []),
         power_section(study),
         Section("Model card", parts.model_card(study.model)),
-        Section("TRIPOD+AI", parts.tripod(cohort, study.model, validation=_methods(study), missing=_MISSING)),
+        Section("TRIPOD+AI", parts.tripod(cohort, study.model, validation=_methods(study), missing=_missing(study))),
     ]
     protocol = "the paper's protocol" if study.plan.paper else "default protocol"
     return Report(
@@ -47,7 +47,15 @@ def staging_report(study: StagingStudy) -> Report:
     )
 
 
-_MISSING = "Only eyes with every candidate predictor were used. Nothing was imputed."
+def _missing(study: StagingStudy) -> str:
+    if not study.imputations:
+        return "Only eyes with every candidate predictor were used. Nothing was imputed."
+    return (
+        f"Missing predictors were imputed {study.imputations} times from the other predictors and the level, under a "
+        "joint normal model. Predictors were chosen on the stacked imputations, and the fits pooled by Rubin's rules; "
+        "the log-likelihood and AIC are their means. Each resample and fold imputed its own training eyes afresh, and "
+        "filled its test eyes' gaps without their levels. The table by group shows measured values only."
+    )
 
 
 def _methods(study: StagingStudy) -> str:
@@ -60,10 +68,11 @@ def _methods(study: StagingStudy) -> str:
 
 
 def _cohort_section(study: StagingStudy) -> Section:
-    own = [note for note in study.notes if note.code in ("collinear", "constant", "few_clusters", "maybe_codes")]
+    own = [note for note in study.notes if note.code in ("few_clusters", "maybe_codes")]
     blocks: list[Block] = [
         *parts.cohort_flow(study.cohort),
-        *(Text(note.text, "warning") for note in own if note not in study.cohort.notes),
+        *(Text(note.text, "warning") for note in own),
+        *([Text(_missing(study))] if study.imputations else []),
         *parts.by_group(study.by_group),
     ]
     labels, pearson = study.correlations.labels, study.correlations.pearson

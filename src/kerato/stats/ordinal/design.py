@@ -21,6 +21,11 @@ class Design:
         return tuple(dict.fromkeys(self.term_of_column))
 
     @cached_property
+    def has_gaps(self) -> bool:
+        """Gaps are NaN. Only resampling and imputation take a design that has any."""
+        return bool(np.isnan(self.x).any())
+
+    @cached_property
     def membership(self) -> np.ndarray:
         """Terms by columns, true where the column is the term's."""
         index = np.array([self.terms.index(term) for term in self.term_of_column], int)
@@ -50,6 +55,8 @@ class Design:
 
     def redundant(self) -> dict[str, tuple[str, ...]]:
         """Each column that earlier ones determine, with those columns. A constant column has none."""
+        if self.has_gaps:
+            return self._redundant_despite_gaps()
         z = self.standardised[0]
         swept = z.T @ z / len(z)
         kept: list[int] = []
@@ -65,6 +72,23 @@ class Design:
             swept[i] = pivot_row
             kept.append(i)
         return found
+
+    def _redundant_despite_gaps(self) -> dict[str, tuple[str, ...]]:
+        """The complete rows raise a suspicion, and all the rows that have the columns in question must bear it out."""
+        suspects = self.complete().redundant() if self.complete_rows.sum() > len(self.columns) + 1 else {}
+        return {
+            column: causes
+            for column, causes in (dict.fromkeys(self.columns, ()) | suspects).items()
+            if not (own := self.with_columns({column, *causes})).complete_rows.any()
+            or column in own.complete().redundant()
+        }
+
+    @cached_property
+    def complete_rows(self) -> np.ndarray:
+        return ~np.isnan(self.x).any(axis=1)
+
+    def complete(self) -> "Design":
+        return self.with_rows(self.complete_rows)
 
     def informative(self) -> "Design":
         redundant = self.redundant()

@@ -54,12 +54,17 @@ def fit_ordinal(design: Design, y: np.ndarray, clusters: np.ndarray | None = Non
     likelihood = likelihood_of(design, y)
     optimum = maximise(likelihood)
     if not optimum.converged[0]:
-        return _in_raw_units(design, likelihood, maximise(penalise(likelihood, design)).parameters[0], None)
+        return fit_penalised(design, y)
     covariance = np.linalg.inv(likelihood.information(optimum.parameters)[0])
     if clusters is not None:
         influence = _cluster_sums(likelihood.case_scores(optimum.parameters[0]), clusters) @ covariance
         covariance = influence.T @ influence
     return _in_raw_units(design, likelihood, optimum.parameters[0], covariance)
+
+
+def fit_penalised(design: Design, y: np.ndarray) -> OrdinalFit:
+    likelihood = likelihood_of(design, y)
+    return _in_raw_units(design, likelihood, maximise(penalise(likelihood, design)).parameters[0], None)
 
 
 def _cluster_sums(scores: np.ndarray, clusters: np.ndarray) -> np.ndarray:
@@ -85,11 +90,11 @@ def maximise(likelihood: Likelihood) -> Optimum:
     return minimise(likelihood, start)
 
 
-def penalise(likelihood: Likelihood, design: Design) -> Likelihood:
+def penalise(likelihood: Likelihood, design: Design, copies: int = 1) -> Likelihood:
     z = design.standardised[0]
     low, high = z.min(axis=0), z.max(axis=0)
     unit = np.where(((z == low) | (z == high)).all(axis=0), high - low, 1.0)
-    return replace(likelihood, ridge=np.concatenate([(unit / PRIOR_SD) ** 2, np.zeros(likelihood.levels - 1)]))
+    return replace(likelihood, ridge=np.concatenate([copies * (unit / PRIOR_SD) ** 2, np.zeros(likelihood.levels - 1)]))
 
 
 def _in_raw_units(

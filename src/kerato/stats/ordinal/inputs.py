@@ -57,7 +57,8 @@ class Encoding:
         else:
             x = _matrix(X[list(self.keys)] if by_name else X)
             if x.shape[1] != len(self.keys):
-                raise KeratoError(f"X has {x.shape[1]} columns, but the model was fitted with {len(self.keys)}.")
+                wanted = f"ProportionalOdds is expecting {len(self.keys)} features as input"
+                raise KeratoError(f"X has {x.shape[1]} features, but {wanted}.")
         pairs = [pair for key in self.keys for pair in self._columns(key)]
         if not np.isfinite(x).all():
             row, column = np.argwhere(~np.isfinite(x))[0]
@@ -110,6 +111,8 @@ def warn_of_separation(fit: OrdinalFit, design: Design, y: np.ndarray) -> tuple[
 
 
 def _outcome(y: Any, levels: Sequence[Any] | None) -> tuple[np.ndarray, np.ndarray]:
+    if y is None:
+        raise KeratoError("The fit requires y to be passed, but the target y is None.")
     if not isinstance(y, pd.DataFrame | pd.Series | pd.Categorical):
         y = np.asarray(y, dtype=object if isinstance(y, list) else None)
     if np.ndim(y) == 2 and np.shape(y)[1] == 1:
@@ -121,6 +124,11 @@ def _outcome(y: Any, levels: Sequence[Any] | None) -> tuple[np.ndarray, np.ndarr
         levels = _own_order(values)
     if len(set(levels)) != len(levels):
         raise KeratoError("levels names one level twice.")
+    if pd.api.types.is_integer_dtype(values) and all(isinstance(level, str) for level in levels):
+        raise KeratoError(
+            "y holds numbers, but levels holds text. If cross_val_predict numbered the labels, it did so "
+            "alphabetically. Number them yourself, 0 for the lowest level, and leave levels out."
+        )
     codes = _codes(values, levels, "y")
     counts = np.bincount(codes, minlength=len(levels))
     if np.count_nonzero(counts) < 2:

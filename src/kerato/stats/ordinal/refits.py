@@ -8,6 +8,7 @@ import numpy as np
 from kerato.stats.ordinal.design import Design
 from kerato.stats.ordinal.fit import fit_ordinal, likelihood_of, maximise
 from kerato.stats.ordinal.newton import minimise
+from kerato.stats.ordinal.pooling import completed_for
 from kerato.stats.ordinal.probabilities import level_probabilities
 from kerato.stats.ordinal.selection import select
 
@@ -26,7 +27,9 @@ def refit(design: Design, y: np.ndarray, counts: np.ndarray, *, selecting: bool)
     """One refit for each row of `counts`, which says how often each case is drawn. None where a level is not drawn."""
     complete = (counts @ (y[:, None] == np.arange(y.max() + 1))).all(axis=1)
     refits: Iterator[Refit]
-    if selecting:
+    if design.has_gaps:
+        refits = (_alone(completed_for(design, y, drawn), y, drawn, selecting=selecting) for drawn in counts[complete])
+    elif selecting:
         refits = (_alone(design, y, drawn, selecting=True) for drawn in counts[complete])
     else:
         refits = _together(design, y, counts[complete])

@@ -55,28 +55,34 @@ def backward_aic(X: Any, y: Any, *, levels: Sequence[Any] | None = None, every_c
     return Selection([key[term] for term in terms], steps, fit)
 
 
-def select(design: Design, y: np.ndarray, *, every_candidate: bool = False) -> tuple[tuple[str, ...], tuple[Step, ...]]:
-    """The terms kept and the path to them. `every_candidate` also fits and records the removals that cannot win."""
+def select(
+    design: Design, y: np.ndarray, *, every_candidate: bool = False, copies: int = 1
+) -> tuple[tuple[str, ...], tuple[Step, ...]]:
+    """The terms kept and the path to them. `every_candidate` also fits and records the removals that cannot win.
+
+    Where the rows are so many `copies` of the cases, stacked, each counts for that fraction of a case.
+    """
     likelihood = likelihood_of(design, y)
     optimum = maximise(likelihood)
     if optimum.converged[0]:
-        return _walk(design, likelihood, optimum.parameters[0], every_candidate)
+        return _walk(design, likelihood, optimum.parameters[0], every_candidate, copies)
     # Separated models all fit perfectly, so their likelihoods cannot rank them. Penalised ones can.
-    likelihood = penalise(likelihood, design)
-    terms, path = _walk(design, likelihood, maximise(likelihood).parameters[0], every_candidate)
+    likelihood = penalise(likelihood, design, copies)
+    terms, path = _walk(design, likelihood, maximise(likelihood).parameters[0], every_candidate, copies)
     if len(path) == 1:
         return terms, path
-    terms, (reached, *rest) = select(design.with_terms(terms), y, every_candidate=every_candidate)
+    terms, (reached, *rest) = select(design.with_terms(terms), y, every_candidate=every_candidate, copies=copies)
     return terms, (*path[:-1], replace(reached, dropped=path[-1].dropped), *rest)
 
 
 def _walk(
-    design: Design, likelihood: Likelihood, parameters: np.ndarray, every_candidate: bool
+    design: Design, likelihood: Likelihood, parameters: np.ndarray, every_candidate: bool, copies: int
 ) -> tuple[tuple[str, ...], tuple[Step, ...]]:
     terms, dropped, path = list(design.terms), None, []
     member = np.hstack([design.membership, np.zeros((len(terms), likelihood.levels - 1), bool)])
     while True:
-        aic, contenders, optima, aics = _removals(likelihood, parameters, member, every_candidate)
+        aic, contenders, optima, aics = _removals(likelihood, parameters, member, every_candidate, copies)
+        aic, aics = aic / copies, aics / copies
         table = dict(zip(terms, aics.tolist(), strict=True)) if every_candidate else None
         path.append(Step(dropped, aic, likelihood.ridge is not None, table))
         if not len(aics) or aics.min() > aic - _SLACK:
@@ -89,11 +95,11 @@ def _walk(
 
 
 def _removals(
-    likelihood: Likelihood, parameters: np.ndarray, member: np.ndarray, every_candidate: bool
+    likelihood: Likelihood, parameters: np.ndarray, member: np.ndarray, every_candidate: bool, copies: int
 ) -> tuple[float, np.ndarray, np.ndarray, np.ndarray]:
     """The current AIC; then the terms whose removal could be best, with the optimum and AIC without each."""
     point = likelihood.at(parameters[None])
-    aic = 2 * float(point.loss[0]) + 2 * len(parameters)
+    aic = 2 * float(point.loss[0]) + 2 * copies * len(parameters)
     covariance = np.linalg.inv(likelihood.derivatives(point)[1][0])
     sizes = member.sum(axis=1)
     multipliers = member * (parameters / np.diag(covariance))
@@ -102,21 +108,21 @@ def _removals(
         multipliers[term, own] = np.linalg.solve(covariance[np.ix_(own, own)], parameters[own])
     moves = multipliers @ covariance  # to the optimum of the quadratic approximation with the term at zero
     starts = (parameters - moves) * ~member
-    start_aics = 2 * likelihood.at(starts).loss + 2 * (len(parameters) - sizes)
+    start_aics = 2 * likelihood.at(starts).loss + 2 * copies * (len(parameters) - sizes)
 
     # A removal whose AIC must exceed one already in hand needs no fit, so the path is exact although most candidates
     # are never fitted.
-    least_aics = aic + _least_rise(likelihood, point, moves, multipliers @ parameters) - 2 * sizes
+    least_aics = aic + _least_rise(likelihood, point, moves, multipliers @ parameters) - 2 * copies * sizes
     contenders = np.flatnonzero(every_candidate | (least_aics <= start_aics.min(initial=aic) + 1e-5))
     if not len(contenders):
         return aic, contenders, starts[:0], start_aics[:0]
 
     # The approximation is a poor start for a strong term, and may even cross two thresholds.
-    poor = ~(start_aics < aic + 20)
+    poor = ~(start_aics < aic + 20 * copies)
     if poor[contenders].any():
         starts[poor] = likelihood.null_parameters()
     optima = minimise(likelihood, starts[contenders], ~member[contenders])
-    return aic, contenders, optima.parameters, 2 * optima.loss + 2 * (len(parameters) - sizes[contenders])
+    return aic, contenders, optima.parameters, 2 * optima.loss + 2 * copies * (len(parameters) - sizes[contenders])
 
 
 def _least_rise(likelihood: Likelihood, point: Point, moves: np.ndarray, wald: np.ndarray) -> np.ndarray:

@@ -4,15 +4,18 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from kerato.domain.catalogue import FIELDS, MEASURES
 from kerato.domain.device import parse_device
-from kerato.domain.errors import KeratoError
+from kerato.domain.errors import KeratoError, Note
 from kerato.domain.phrases import split_names
 from kerato.domain.table import Table, TableOptions
-from kerato.models.inputs import mirrors
+from kerato.models.inputs import Input, mirrors
 from kerato.models.rules import missing_inputs
 from kerato.models.tables import read_needed, table_eyes
 from kerato.readers.tables import open_table
+from kerato.studies.cohort.gaps import are_many, describe_gaps, gaps_of, imputable, parse_way
 from kerato.studies.cohort.outcome import match_levels, two_levels
 from kerato.studies.cohort.predictors import Predictors, Vetting, are_named, choose, is_category, unused_note
 from kerato.studies.cohort.result import Cohort, with_ranges
@@ -63,10 +66,11 @@ def build_cohort(
     patient: str | None = None,
     predictors: Predictors = None,
     impute: bool = False,
+    missing: str = "auto",
 ) -> Cohort:
     """Give `levels`, lowest first, for stages, or `positive` for progression, which takes untreated eyes only.
 
-    Rows with a missing predictor are left out, unless the study will `impute` it.
+    A progression study will `impute` every gap. In a staging study, `missing` says which rows with one stay.
     """
     device, outcome = parse_device(device), table.resolve(outcome)
     patient = patient_column(table.columns, patient, table.source)
@@ -88,10 +92,9 @@ def build_cohort(
     vetting = Vetting(table.source, are_named(predictors))
     inputs = vetting.inputs(names, eyes, rows.kept, MOST_MISSING_IMPUTED if impute else MOST_MISSING_COMPLETE)
     if not impute:
-        vetting.gaps(inputs, eyes.matrix(inputs)[rows.kept])
-        rows.leave_out(missing_inputs(inputs, eyes, eyes.matrix(inputs)))
+        vetting.notes += _leave_out_incomplete(rows, inputs, matched.y, parse_way(missing))
         # A predictor may have varied only among the rows that have just gone.
-        inputs = vetting.inputs([term.name for term in inputs], eyes, rows.kept, 0)
+        inputs = vetting.inputs([term.name for term in inputs], eyes, rows.kept, 1)
         inputs = vetting.independent(inputs, eyes.matrix(inputs)[rows.kept])
     vetting.remarks(inputs, eyes, rows.kept)
     X = eyes.matrix(inputs)[rows.kept]
@@ -100,3 +103,17 @@ def build_cohort(
         if not count:
             raise KeratoError(f"{table.source}: no eye is left in the level '{level}'. {cohort.account.sentence}")
     return cohort
+
+
+def _leave_out_incomplete(rows: Rows, inputs: tuple[Input, ...], y: np.ndarray, way: str) -> list[Note]:
+    X, kept = rows.eyes.matrix(inputs), rows.kept
+    empty = gaps_of(inputs, X[kept])
+    staying = imputable(empty, y[kept])
+    if way == "omit" or (way == "auto" and not are_many(empty)):
+        staying[:] = False
+    X[kept[staying]] = 0
+    rows.leave_out(missing_inputs(inputs, rows.eyes, X))
+    if not are_many(lost := empty & ~staying[:, None]):
+        return []
+    text = f"{describe_gaps(inputs, lost, len(kept))} Naming fewer predictors keeps more eyes (--predictors)."
+    return [Note("many_gaps", text)]

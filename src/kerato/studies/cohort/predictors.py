@@ -14,7 +14,7 @@ from kerato.domain.table import Column, resolve_column
 from kerato.domain.words import words
 from kerato.models.eyes import Eyes
 from kerato.models.file import MOST_INPUTS
-from kerato.models.inputs import MOST_CATEGORIES, Input, mirrors, temporal_positive, term_columns
+from kerato.models.inputs import MOST_CATEGORIES, Input, mirrors, temporal_positive
 from kerato.models.part import LARGEST_NUMBER, LONGEST_NAME
 from kerato.stats.ordinal.design import Design
 
@@ -22,7 +22,6 @@ Predictors = str | Sequence[str] | None
 
 _TAKE_OUT = "Take it out of the predictors (--predictors)"
 _RARE = 5
-_MANY_GAPS = 0.1  # the share of eyes with a gap
 _ID_WORDS = {"id", "mrn", "name", "surname", "unnamed"}
 _NAMEABLE = (Kind.SEX, Kind.EYE, Kind.YES_NO, Kind.QUALITY)
 
@@ -103,18 +102,10 @@ class Vetting:
             self._reject("collinear", name, f"is collinear with {', '.join(causes) or 'a constant'}")
         return tuple(term for term in inputs if term.name not in lost)
 
-    def gaps(self, inputs: Sequence[Input], X: np.ndarray) -> None:
-        """A few gaps in each of many predictors can cost most of the eyes."""
-        empty = np.isnan(X[:, [places[0] for places in term_columns(inputs)]])
-        if (lost := int(empty.any(axis=1).sum())) > _MANY_GAPS * len(X):
-            counts = +Counter(dict(zip((term.name for term in inputs), empty.sum(axis=0).tolist(), strict=True)))
-            worst = ", ".join(f"{name} ({count:,})" for name, count in counts.most_common(5))
-            text = f"{lost:,} of {len(X):,} eyes lack a predictor, most often {worst}."
-            self.notes.append(Note("many_gaps", f"{text} Naming fewer predictors keeps more eyes (--predictors)."))
-
     def remarks(self, inputs: Sequence[Input], eyes: Eyes, rows: np.ndarray) -> None:
         for term in inputs:
             values = eyes.values[term.name][rows]
+            values = values[~pd.isna(values)]
             if term.levels or np.isin(values, (0, 1)).all():
                 for level, count in _categories(values if term.levels else values.astype(int).astype(str)).items():
                     if count < _RARE:

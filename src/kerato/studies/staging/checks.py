@@ -15,7 +15,7 @@ from kerato.studies.cohort import Cohort
 
 @dataclass(frozen=True)
 class Checks:
-    eyes: int  # these tests presume independent eyes, so they use one eye of each patient
+    eyes: int  # these tests presume independent eyes, so they use one eye of each patient, with no gap
     likelihood_ratio: Test
     brant: proportionality.Brant
     multinomial: Test
@@ -39,12 +39,14 @@ def rejects(test: Test) -> bool:
 
 
 def check_model(design: Design, cohort: Cohort, fit: OrdinalFit, seed: int) -> Checks:
-    y = cohort.y
-    if cohort.clustered:
-        rows = one_row_per_patient(cohort.patients, seed)
-        design, y = design.with_rows(rows), y[rows]
+    rows = np.flatnonzero(design.complete_rows)
+    if len(rows):
+        rows = rows[one_row_per_patient(cohort.patients[rows], seed)]
+    y = cohort.y[rows]
+    if len(rows) < len(cohort.y):
+        design = design.with_rows(rows)
         if len(np.unique(y)) < len(cohort.levels) or design.redundant():
-            return _none_valid(len(y), "too few eyes remain when each patient gives one")
+            return _none_valid(len(y), "too few eyes remain when each patient gives one that has every input")
         fit = fit_ordinal(design, y)
     multinomial, rival = proportionality.against_multinomial(design, y, fit)
     fitting = goodness.goodness_of_fit(design, y, fit)

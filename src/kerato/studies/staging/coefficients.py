@@ -50,7 +50,7 @@ def coefficient_table(fit: OrdinalFit, design: Design, cohort: Cohort) -> tuple[
     rows = []
     for column, estimate, error in zip(fit.columns, fit.coefficients.tolist(), errors.tolist(), strict=False):
         place = cohort.columns.index(column)
-        values = cohort.X[:, place]
+        values = cohort.X[~np.isnan(cohort.X[:, place]), place]
         step = 1.0 if np.isin(values, (0, 1)).all() else float(values.std(ddof=1))
         bounds = np.array([estimate, estimate - Z95 * error, estimate + Z95 * error])
         with np.errstate(over="ignore"):
@@ -73,11 +73,11 @@ def model_parameters(fit: OrdinalFit) -> OrdinalParameters:
 def effects(model: Model, x: np.ndarray) -> tuple[Effect, ...]:
     found = []
     for term, own in zip(model.inputs, term_columns(model.inputs), strict=True):
-        grid = np.unique(x[:, own[0]])
+        grid = np.unique(x[~np.isnan(x[:, own[0]]), own[0]])
         if len(grid) > 2:
             grid = np.linspace(grid[0], grid[-1], _EFFECT_POINTS)
         settings = np.eye(len(term.levels))[:, 1:] if term.levels else grid[:, None]
-        rows = np.tile(x.mean(axis=0), (len(settings), 1))
+        rows = np.tile(np.nanmean(x, axis=0), (len(settings), 1))
         rows[:, own] = settings
         bounds = model.parameters.intervals(rows, model.inputs)
         intervals = None if bounds is None else bounds[:, : len(model.levels)]

@@ -1,7 +1,7 @@
 """What a staging study is asked to do, and what its cohort allows."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from kerato.models.inputs import MOST_CATEGORIES
 from kerato.stats.ordinal.design import Design
 from kerato.stats.roc import auc, score_interval
 from kerato.studies.cohort import Cohort
+from kerato.studies.cohort.predictors import Vetting
 
 PRESETS = {"emklas": ("age_years", "sex", "cdva_decimal", "q_front_8mm", "thinnest_deviation_back_mm")}
 MOST_COLUMNS = 150
@@ -39,23 +40,20 @@ def patients_by_level(cohort: Cohort) -> list[int]:
     return [len(np.unique(cohort.patients[cohort.y == code])) for code in range(len(cohort.levels))]
 
 
+def one_eye_each(cohort: Cohort, seed: int) -> Cohort:
+    """Among fewer eyes, more of the predictors may be redundant."""
+    cohort, vetting = cohort.one_eye_per_patient(seed), Vetting(cohort.source, named=False)
+    kept = [term.name for term in vetting.independent(cohort.inputs, cohort.X)]
+    return replace(cohort.with_inputs(kept), notes=(*cohort.notes, *vetting.notes))
+
+
 def candidates(cohort: Cohort) -> tuple[Design, list[Note]]:
     """The columns that a model may use, and what the reader should know of them and of the cohort's size."""
     patients = dict(zip(cohort.levels, patients_by_level(cohort), strict=True))
     _refuse_too_few(cohort, patients)
     terms = tuple(term.name for term in cohort.inputs for _ in term.columns)
     design = Design(cohort.X, tuple(cohort.columns), terms)
-    # The cohort's builder vets the columns, but keeping one eye of each patient can make more of them redundant.
-    lost = {terms[design.columns.index(column)]: causes for column, causes in design.redundant().items()}
     notes = [
-        Note("collinear", f"'{term}' was left out: among the eyes used, {', '.join(causes)} determine it.")
-        if causes
-        else Note(
-            "constant", f"'{term}' was left out: it, or one of its categories, does not vary among the eyes used."
-        )
-        for term, causes in lost.items()
-    ]
-    notes += [
         Note("rare_level", f"Only {count} patients have the level '{level}', so its figures are very uncertain.")
         for level, count in patients.items()
         if count < _FEW_PATIENTS
@@ -67,7 +65,7 @@ def candidates(cohort: Cohort) -> tuple[Design, list[Note]]:
     if cohort.clustered and cohort.patient_count < _FEW_CLUSTERS:
         text = f"With only {cohort.patient_count} patients, patient-clustered standard errors tend to be too small."
         notes.append(Note("few_clusters", text))
-    return design.with_terms(set(terms) - set(lost)), notes
+    return design, notes
 
 
 def backwards(cohort: Cohort) -> Note | None:
@@ -89,7 +87,8 @@ def backwards(cohort: Cohort) -> Note | None:
 
 def _maybe_codes(cohort: Cohort) -> Iterator[str]:
     for term, places in zip(cohort.inputs, cohort.term_columns, strict=True):
-        values = np.unique(cohort.X[:, places[0]])
+        column = cohort.X[:, places[0]]
+        values = np.unique(column[~np.isnan(column)])
         few = 2 < len(values) <= min(MOST_CATEGORIES, len(cohort.y) / 2)
         if few and term.name not in MEASURES and (values % 1 == 0).all():
             yield term.name

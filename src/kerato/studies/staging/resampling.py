@@ -58,11 +58,12 @@ class Resampled:
 def resample(
     cohort: Cohort, full: Design, chosen: Design, fit: OrdinalFit, plan: Plan, jobs: int | None, progress: Progress
 ) -> Resampled:
+    """`full` has the cohort's gaps, so that each resample fills its own. `chosen` is complete."""
     # Every variant sees the same resamples, so that their differences are not those of the draws.
     counts = np.concatenate(list(patient_weights(cohort.patients, plan.resamples, plan.seed)))
     variants = {"whole": (full, plan.selecting)}
     if plan.selecting:
-        variants["fixed"] = (chosen, False)
+        variants["fixed"] = (full.with_terms(chosen.terms), False)
     if set(ACUITIES) & set(full.terms):
         variants["without_acuity"] = (full.with_terms(set(full.terms) - set(ACUITIES)), plan.selecting)
     tasks: list[Task] = [

@@ -50,6 +50,7 @@ class StagingStudy:
     by_group: GroupTable
     correlations: Correlations
     candidate_columns: int
+    imputations: int  # 0 where no value was missing
     path: tuple[Step, ...]
     fit: OrdinalFit
     coefficient_table: tuple[Coefficient, ...]
@@ -137,6 +138,7 @@ class StagingStudy:
             "headline": self.headline,
             "summary": self.summary,
             "warnings": self.notes,
+            "imputations": self.imputations,
             "candidates": [term.name for term in cohort.inputs],
             "selected": self.selected,
             "coefficients": self.coefficients,

@@ -16,18 +16,20 @@ from kerato.models.score import SURE
 from kerato.stats.calibration import calibration
 from kerato.stats.confusion import confusion
 from kerato.stats.estimate import Estimate
+from kerato.stats.imputation import expected
 from kerato.stats.ordinal.design import Design
 from kerato.stats.ordinal.fit import OrdinalFit, describe_separation, fit_ordinal, separating_terms
-from kerato.stats.ordinal.selection import select
+from kerato.stats.ordinal.pooling import completed, fit_pooled, select_pooled, stacked
 from kerato.stats.resample import share_of
 from kerato.stats.roc import auc_interval, delong, score_interval
 from kerato.studies.cohort import Cohort
+from kerato.studies.cohort.gaps import describe_gaps, gaps_of
 from kerato.studies.evaluation import evaluate
 from kerato.studies.fitted import study_model
 from kerato.studies.staging.bootstrap import Bootstrap
 from kerato.studies.staging.checks import check_model
 from kerato.studies.staging.coefficients import coefficient_table, effects, model_parameters
-from kerato.studies.staging.plan import Plan, backwards, candidates
+from kerato.studies.staging.plan import Plan, backwards, candidates, one_eye_each
 from kerato.studies.staging.resampling import resample
 from kerato.studies.staging.result import Classification, Correlations, StagingStudy
 from kerato.studies.staging.verdict import with_verdict
@@ -45,9 +47,15 @@ def run_study(
     """`card` sets fields of the model's card, such as its origin."""
     about = {"name": name, **(card or {})}
     if plan.paper:
-        cohort = cohort.one_eye_per_patient(plan.seed)
+        cohort = one_eye_each(cohort, plan.seed)
     if warning := backwards(cohort):
         cohort, about["first_level_healthy"] = replace(cohort, notes=(*cohort.notes, warning)), False
+    if (empty := gaps_of(cohort.inputs, cohort.X)).any():
+        text = (
+            f"{describe_gaps(cohort.inputs, empty, len(empty))} They were kept, by multiple imputation of "
+            f"{empty.sum():,} of {empty.size:,} values. That holds unless a value is missing because of what it was."
+        )
+        cohort = replace(cohort, notes=(*cohort.notes, Note("imputed", text)))
     # Threaded sums round differently, and the results must not depend on the number of cores.
     with threadpool_limits(1):
         return with_verdict(_run(cohort, plan, about, jobs, progress))
@@ -55,13 +63,15 @@ def run_study(
 
 def _run(cohort: Cohort, plan: Plan, about: dict[str, Any], jobs: int | None, progress: Progress) -> StagingStudy:
     full, notes = candidates(cohort)
-    terms, path = select(full, cohort.y) if plan.selecting else (full.terms, ())
-    chosen = full.with_terms(terms)
-    fit = fit_ordinal(chosen, cohort.y, cohort.patients if cohort.clustered else None)
-    separating = separating_terms(chosen, cohort.y) if fit.penalised else ()
+    copies = completed(full, cohort.y, plan.seed)
+    terms, path = select_pooled(copies, cohort.y) if plan.selecting else (full.terms, ())
+    chosen, filled = full.with_terms(terms), [copy.with_terms(terms) for copy in copies]
+    fit = fit_pooled(filled, cohort.y, cohort.patients if cohort.clustered else None)
+    separated = (copy for copy in filled if fit_ordinal(copy, cohort.y).penalised)
+    separating = separating_terms(next(separated), cohort.y) if fit.penalised else ()
     if separating:
         notes.append(Note("separation", describe_separation(separating)))
-    if leaks := [term for term in full.terms if _tells_level(full.with_terms([term]).x, cohort.y)]:
+    if leaks := [term for term in full.terms if _tells_level(full.with_terms([term]), cohort.y)]:
         text = (
             f"The level of every eye follows from {' or '.join(leaks)} alone. If that defines the label, or was "
             "recorded after it, these results mean nothing: take it out of the predictors."
@@ -71,12 +81,15 @@ def _run(cohort: Cohort, plan: Plan, about: dict[str, Any], jobs: int | None, pr
         text = "No predictor was kept. The model falls back on each level's share of this cohort."
         notes.append(Note("empty_selection", text))
 
-    resampled = resample(cohort, full, chosen, fit, plan, jobs, progress)
+    resampled = resample(cohort, full, filled[0], fit, plan, jobs, progress)
     notes += _resampling_notes(resampled.whole_procedure)
     # Whatever other resamples found, a model with no predictors ranks no eye above another.
     area = _card_auc(resampled.whole_procedure, cohort) if terms else Estimate(0.5, 0.5, 0.5)
     model = _model(cohort, chosen, fit, area, plan, about)
-    fitted = model.predict(chosen.x)
+    every = stacked(copies)
+    # Imputed values know their eye's level, so an eye's own probabilities rest on values that do not.
+    blind = replace(full, x=expected(full.x, every.x)) if chosen.has_gaps else full
+    fitted = model.predict(blind.with_terms(terms).x)
 
     crossed = any_disease = None
     if held := resampled.cross_validated:
@@ -91,11 +104,12 @@ def _run(cohort: Cohort, plan: Plan, about: dict[str, Any], jobs: int | None, pr
         model=model,
         auc=area,
         by_group=cohort.by_group(plan.seed),
-        correlations=_correlations(cohort),
+        correlations=_correlations(cohort, every),
         candidate_columns=len(full.columns),
+        imputations=len(copies) if full.has_gaps else 0,
         path=path,
         fit=fit,
-        coefficient_table=coefficient_table(fit, chosen, cohort),
+        coefficient_table=coefficient_table(fit, every.with_terms(terms), cohort),
         separating=separating,
         checks=check_model(chosen, cohort, fit, plan.seed),
         effects=effects(model, chosen.x),
@@ -108,8 +122,9 @@ def _run(cohort: Cohort, plan: Plan, about: dict[str, Any], jobs: int | None, pr
     )
 
 
-def _tells_level(x: np.ndarray, y: np.ndarray) -> bool:
+def _tells_level(term: Design, y: np.ndarray) -> bool:
     """Whether one term's values for different levels never meet."""
+    x, y = term.complete().x, y[term.complete_rows]
     values = x @ np.arange(1, x.shape[1] + 1)  # a number itself, or a category's code
     if x.shape[1] > 1:
         return len(set(zip(values, y, strict=True))) == len(set(values))
@@ -166,10 +181,10 @@ def _classify(cohort: Cohort, chances: np.ndarray, seed: int, folds: np.ndarray 
     )
 
 
-def _correlations(cohort: Cohort) -> Correlations:
+def _correlations(cohort: Cohort, complete: Design) -> Correlations:
     numeric = [
         (term.label, own[0]) for term, own in zip(cohort.inputs, cohort.term_columns, strict=True) if not term.levels
     ]
     labels = tuple(label for label, _ in numeric)
-    z = Design(cohort.X[:, [place for _, place in numeric]], labels, labels).standardised[0]
+    z = Design(complete.x[:, [place for _, place in numeric]], labels, labels).standardised[0]
     return Correlations(labels, (z.T @ z / len(z)).clip(-1, 1))

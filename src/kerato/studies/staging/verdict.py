@@ -57,7 +57,10 @@ def with_verdict(study: StagingStudy) -> StagingStudy:
         trust, headline = "good", "This model does well within this cohort, and is untested outside it"
     else:
         trust, headline = "good", "This model does well within this cohort, and on the second table"
-    return replace(study, trust=trust, headline=headline, summary=(*_performance(study), *concerns, _reach(study)))
+    imputed = [note.text for note in study.notes if note.code == "imputed"]
+    return replace(
+        study, trust=trust, headline=headline, summary=(*_performance(study), *imputed, *concerns, _reach(study))
+    )
 
 
 def _share(estimate: Estimate) -> str:
