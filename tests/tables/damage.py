@@ -46,13 +46,14 @@ LIMITS = {
 MAPPING = {"format": "kerato-column-mapping", "format_version": 1, "columns": {"Kmax": "kmax_d", "Group": "other"}}
 
 CELLS = [
-    *("", " ", '"', '""', "'", '="07"', "=1+1", "\ufeff", "\u202e", "\x1a", "\x0c", "\x85", "\u2028", "a\nb", "a\rb"),
-    *("inf", "-inf", "1e999", "1e-999", "9" * 25, "9" * 400, "9" * 5000, "-0", "0", "1", "0x1F", "1_0", "²", "½", "٣", "①"),
-    *("True", "FALSE", "NA", "None", "1,234", "1.234,5", "(1)", "5 mm", "6/0", "0/0", "1e5/2", "0.5", "45000", "1.2E+11"),
-    *("0001-01-01", "9999-12-31", "2100-12-31", "1970-01-01", "29/02/2023", "23-01-05", "٢٠٢٣-٠١-٠٥", "Feb 0000", "²/2023"),
-    *("24:00", "0.99999999", "2023-01-05T25:61", "OD", "OS", "OU", "od (os)", "a1", "Total", "İ", "ß", "x" * 3000, "(" * 300),
-    *("eye", "date", "time", "Kmax", "Kmax OD", "Kmax OS", "Date OS", "ID OD", "Age", "row", "computed", "accepted", "device"),
-    *("flagged", "simulated", "cxl", "UDVA", "Kmax #2", "ignore", "other", "kmax_d OU", "patient OD", "eye OS", "Sex R"),
+    "", " ", '"', '""', "'", '="07"', "=1+1", "\ufeff", "\u202e", "\x1a", "\x0c", "\x85", "\u2028", "a\nb", "a\rb",
+    "inf", "-inf", "1e999", "1e-999", "9" * 25, "9" * 400, "9" * 5000, "-0", "0", "1", "0x1F", "1_0", "²", "½", "٣",
+    "①", "True", "FALSE", "NA", "None", "1,234", "1.234,5", "(1)", "5 mm", "6/0", "0/0", "1e5/2", "0.5", "45000",
+    "1.2E+11", "0001-01-01", "9999-12-31", "2100-12-31", "1970-01-01", "29/02/2023", "23-01-05", "٢٠٢٣-٠١-٠٥",
+    "Feb 0000", "²/2023", "24:00", "0.99999999", "2023-01-05T25:61", "OD", "OS", "OU", "od (os)", "a1", "Total",
+    "İ", "ß", "x" * 3000, "(" * 300, "eye", "date", "time", "Kmax", "Kmax OD", "Kmax OS", "Date OS", "ID OD", "Age",
+    "row", "computed", "accepted", "device", "flagged", "simulated", "cxl", "UDVA", "Kmax #2", "ignore", "other",
+    "kmax_d OU", "patient OD", "eye OS", "Sex R",
 ]  # fmt: skip
 TYPED = [True, 1e308, -1, 0.25, datetime.time(1), datetime.timedelta(40), datetime.datetime(1900, 1, 1), 10**18]
 JSON_VALUES = [None, True, 0, -1, 1e308, 1e-320, float("nan"), 10**400, "", "\ud800", [], {}, [[]], {"": ""}, *CELLS]

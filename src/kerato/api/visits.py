@@ -73,7 +73,7 @@ def gather_visits(
             problems = [problem.text for problem in read.table.problems[:3]]
             gathered.failures.append(" ".join([f"{read.table.source} has no usable row.", *problems]))
     if exams:
-        _add_scans(gathered, exams, None if other_devices else device, book, options, keep_corneas, jobs, progress)
+        _add_scans(gathered, exams, device, other_devices, book, options, keep_corneas, jobs, progress)
     if exams or len(tables) > 1:
         _join_twins(gathered)
     if not any(visit.measures for visit in gathered.visits):
@@ -121,6 +121,7 @@ def _add_scans(
     gathered: Gathered,
     exams: list[Exam],
     device: str | None,
+    other_devices: bool,
     book: ClinicalTable | None,
     options: TableOptions,
     keep_corneas: bool,
@@ -129,9 +130,12 @@ def _add_scans(
 ) -> None:
     from kerato.assessment.scans import ScanFacts, assess_exams  # a table alone needs no geometry
 
+    named = None if device is None else parse_device(device)
     batch = assess_exams(
         exams,
-        facts=ScanFacts(device=None if device is None else parse_device(device)),
+        facts=ScanFacts(device=None if other_devices else named),
+        cso_device=named if other_devices else None,
+        spool=True,
         clinical_table=book,
         date_order=options.date_order,
         keep_cornea=keep_corneas,

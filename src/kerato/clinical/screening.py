@@ -8,7 +8,7 @@ from enum import StrEnum
 from kerato.clinical.stages import ABCD_LIMITS, abcd_stage, known_values, mean_k_d
 from kerato.domain.catalogue import MEASURES
 from kerato.domain.errors import Note
-from kerato.domain.visit import Clinical
+from kerato.domain.visit import CXL, NO_SURGERY, Clinical
 
 Measures = Mapping[str, float | None]
 NOTHING_KNOWN = Clinical()
@@ -90,7 +90,7 @@ def screen(measures: Measures, clinical: Clinical = NOTHING_KNOWN) -> Screening:
 
 def operated(clinical: Clinical) -> Note | None:
     """Published cut-offs describe untouched corneas. Cross-linking does not count."""
-    if clinical.surgery in ("none", "cxl") or not (clinical.surgery or clinical.surgery_date):
+    if clinical.surgery in (NO_SURGERY, CXL) or not (clinical.surgery or clinical.surgery_date):
         return None
     kind = f" ({clinical.surgery})" if clinical.surgery else ""
     return Note("operated", f"The eye has had corneal surgery{kind}, so published signs and grades do not apply.")

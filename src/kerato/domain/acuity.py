@@ -26,7 +26,7 @@ _LOW_VISION = vocabulary(
 _DISTANCE = re.compile(r"(\s*(at|@))?\s*\d+([.,]\d+)?\s*(c?m|ft|feet)$", re.IGNORECASE)
 # Letters gained or missed on the line, as in 6/9-2, do not change the line.
 _SNELLEN = re.compile(r"(\d+(?:\.\d+)?)\s*/\s*(\d+(?:\.\d+)?)\s*(?:[+-]\s*\d?|p|pt)?", re.IGNORECASE)
-_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.IGNORECASE)
+_NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?", re.IGNORECASE)
 _DATE = re.compile(r"\d+[-/ .]+[^\W\d]{3,}.*|[^\W\d]{3,}[-/ .]+\d+|\d+([-/.])\d+\1\d+.*|[2-5]\d{4}")
 
 
@@ -54,7 +54,7 @@ def plain_number(text: str) -> float | None:
 def parse_acuity(text: str, scale: str | None = None) -> float:
     """Decimal acuity from a Snellen fraction, a low-vision word, or a number on the scale named."""
     typed = _tidy(text)
-    if typed[:1].isalpha() and (word := _LOW_VISION.get(compact(_DISTANCE.sub("", typed)))):
+    if typed[:1].isalpha() and (word := _LOW_VISION.get(compact(_DISTANCE.sub("", typed[:60])))):
         return from_logmar(LOW_VISION_LOGMAR[word])
     if (fraction := _SNELLEN.fullmatch(typed)) and float(fraction[2]) > 0:
         decimal = float(fraction[1]) / float(fraction[2])

@@ -8,6 +8,9 @@ from enum import StrEnum
 from kerato.domain.device import Device
 from kerato.domain.eye import Eye, Sex
 
+# What a column of operations may hold besides one.
+NO_SURGERY, CXL, OTHER_SURGERY = "none", "cxl", "other"
+
 
 class Origin(StrEnum):
     """Who worked a value out. The two are never compared with each other."""

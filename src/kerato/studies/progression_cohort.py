@@ -90,7 +90,7 @@ def label_eyes(
         why = "; ".join(f"{out.eyes} with {out.reason.text}" for out in left_out) or "there are no visits"
         raise KeratoError(
             f"No eye meets the study's criteria: {why}. It needs untreated eyes with two scans on the "
-            f"{device_label(device)}, {SHORTEST_MONTHS} months or more apart, or a table with an outcome column (--outcome)."
+            f"{device_label(device)}, {SHORTEST_MONTHS} months or more apart, or an outcome column (--outcome)."
         )
 
     kmax = limits_for(device, limits, simulated=all(pair.baseline.simulated for pair in pairs))[KMAX]

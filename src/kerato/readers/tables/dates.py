@@ -124,7 +124,7 @@ class DateColumn:
         if len(self._examples) == 2:
             raise Doubt(
                 f"this date is day first, but '{self._examples[MONTH_FIRST]}' is month first",
-                "Correct the column, or set the date order (--date-order dmy or mdy) to leave out the rows that do not fit.",
+                "Correct the column, or set the date order (--date-order dmy or mdy) and lose the other rows.",
                 self._examples[DAY_FIRST],
             )
         if self._examples:

@@ -28,6 +28,7 @@ FOOTER_ROWS = 10
 _LETTER = re.compile(r"[^\W\d_]")
 _NUMERIC = re.compile(r"[-+−]?[\d.,/: -]*\d[\d.,/: -]*([eE][-+]?\d+)?")
 _LONGEST_NUMBER = 40
+_TELLING_CELLS = 150  # of a row, to see whether it is the header
 _INVISIBLE = " \u200b\u200e\u200f\ufeff"
 _TOTALS = ("total", "totals", "grandtotal", "sum", "mean", "average", "median", "summe", "gesamt", "mittelwert")
 _BELOW_TOTALS = ("sd", "std", "stdev", "stddev", "standarddeviation", "min", "max", "minimum", "maximum", "n", "count")
@@ -94,7 +95,7 @@ def find_head(first_rows: Sequence[Sequence[Any]]) -> Head | None:
         wordy = [cell for cell in cells if len(cell) > _LONGEST_NUMBER or not _NUMERIC.fullmatch(cell)]
         full = len(cells) >= max(min(2, widest), 1) and 3 * len(cells) >= 2 * widest
         if full and 2 * len(wordy) > len(cells):
-            known[index] = count_known(wordy)
+            known[index] = count_known(wordy[:_TELLING_CELLS])
         elif cells and (count := count_known(wordy[:20])) >= 3:
             known[index] = count
     if not known:

@@ -9,9 +9,10 @@ from kerato.domain.device import parse_device
 from kerato.domain.errors import KeratoError
 from kerato.domain.eye import Eye, Sex, parse_eye, parse_sex
 from kerato.domain.table import given_meaning
+from kerato.domain.visit import CXL, NO_SURGERY, OTHER_SURGERY
 from kerato.domain.words import compact, vocabulary, words
 from kerato.readers.tables.cells import EMPTY_MARKS, MISSING_MARKS, Distinct, Doubt, Parsed
-from kerato.readers.tables.treatments import CXL, LOOSE_HEADERS, NO_SURGERY, OTHER_SURGERY, treatment_named
+from kerato.readers.tables.treatments import LOOSE_HEADERS, treatment_named
 
 OK, FLAGGED = "ok", "flagged"
 

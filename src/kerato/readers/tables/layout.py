@@ -11,10 +11,11 @@ from kerato.domain.catalogue.sides import BOTH, paired, split_side
 from kerato.domain.errors import KeratoError, Note
 from kerato.domain.eye import Eye
 from kerato.domain.table import given_meaning
+from kerato.domain.visit import NO_SURGERY
 from kerato.domain.words import compact
 from kerato.readers.tables.dates import looks_like_date
 from kerato.readers.tables.grid import Grid
-from kerato.readers.tables.treatments import LOOSE_HEADERS, NO_SURGERY, treatment_named
+from kerato.readers.tables.treatments import LOOSE_HEADERS, treatment_named
 
 OTHER, IGNORE = "other", "ignore"
 # Words too common to mean this in any other table.

@@ -12,9 +12,8 @@ from kerato.domain.catalogue import MEASURES
 from kerato.domain.errors import Note
 from kerato.domain.eye import Eye, Sex
 from kerato.domain.table import Table
-from kerato.domain.visit import Clinical
+from kerato.domain.visit import CXL, NO_SURGERY, OTHER_SURGERY, Clinical
 from kerato.readers.tables.labels import names_keratoconus
-from kerato.readers.tables.treatments import CXL, NO_SURGERY, OTHER_SURGERY
 
 CLINICAL_COLUMNS = (*(field.name for field in fields(Clinical)), "diagnosis")
 _UNDATED = {"cxl_date": ("cxl", True), "surgery_date": ("surgery", OTHER_SURGERY)}

@@ -2,9 +2,9 @@
 
 import re
 
+from kerato.domain.visit import CXL, NO_SURGERY
 from kerato.domain.words import compact, vocabulary, words
 
-NO_SURGERY, CXL, OTHER_SURGERY = "none", "cxl", "other"
 # Under these headers there also stand spectacles and drops.
 LOOSE_HEADERS = ("treatment", "treatments", "previoustreatment", "procedure", "intervention")
 

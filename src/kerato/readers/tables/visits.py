@@ -121,9 +121,7 @@ def _with_device(table: Table, device: Device | None, strict: bool) -> Table:
             raise KeratoError(located(problem, file=table.source, remedy=remedy))
         return table
     if strict and len(others := stated[stated != device]):
-        problem = (
-            f"the device is {device_label(others.iloc[0])}, but the one named is {device_label(device)} (--device)"
-        )
+        problem = f"the device is {device_label(others.iloc[0])}, but {device_label(device)} is named (--device)"
         raise KeratoError(located(problem, file=table.place(others.index[0]), remedy="Correct one, or name none."))
 
     def filled(frame: pd.DataFrame) -> pd.DataFrame:
