@@ -1,6 +1,7 @@
 """Time every feature and print a Markdown table: python -m benchmarks.run [AREA...] [--seed N]."""
 
 import argparse
+import compileall
 import os
 import secrets
 import subprocess
@@ -43,6 +44,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=secrets.randbelow(10**6), help="default: a fresh one")
     parser.add_argument("--here", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
+    compileall.compile_dir(Path(__file__).parents[1] / "src", quiet=1)  # as an installed wheel is
     for area in options.areas:
         if not options.here:
             # Each area gets its own process, so that none warms or weighs on the next.

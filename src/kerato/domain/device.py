@@ -11,8 +11,9 @@ PENTACAM = Device("pentacam")
 SIRIUS = Device("sirius")
 MS39 = Device("ms39")
 ORBSCAN = Device("orbscan")
+PHOENIX = Device("phoenix")  # CSO's software, where an export does not show which of its devices took the scan
 
-_LABELS = {PENTACAM: "Pentacam", SIRIUS: "Sirius", MS39: "MS-39", ORBSCAN: "Orbscan"}
+_LABELS = {PENTACAM: "Pentacam", SIRIUS: "Sirius", MS39: "MS-39", ORBSCAN: "Orbscan", PHOENIX: "Sirius or MS-39"}
 _MAKERS = ("oculus", "cso")
 _SPELLINGS = {
     **{str(device): device for device in _LABELS},
