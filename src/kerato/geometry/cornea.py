@@ -86,16 +86,19 @@ class Cornea:
     def shortest_segment(self) -> Segment:
         """As `thinnest`, but raises with the reason."""
         coverages = (self.front.coverage, self.surface("back").coverage)
-        _, x, y = find_peak(lambda x, y: -self.across(x, y)[0], coverages, 1.0, "thinnest point")
+        # A second step would matter only far from the thinnest point, where the first is long.
+        _, x, y = find_peak(lambda x, y: -self.across(x, y, steps=1)[0], coverages, 1.0, "thinnest point")
         _, front, back = self.across(np.array(x), np.array(y))
         return Segment(_point(front), _point(back))
 
-    def across(self, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def across(
+        self, x: np.ndarray, y: np.ndarray, steps: int = _MOST_STEPS
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Thickness in µm along the front normal, and the ends of that line on the front and the back."""
         z, z_x, z_y = self.front.slopes(x, y)
         start, normal = np.array([x, y, z]), _normals(z_x, z_y)
         back = self.surface("back")
-        length_mm = cast(back, start, normal, back.at_vertex[0])
+        length_mm = cast(back, start, normal, back.at_vertex[0], steps)
         return 1000 * length_mm, start, start + length_mm * normal
 
     def thickness_um(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
@@ -110,10 +113,12 @@ class Cornea:
         return cast(surface, start, self.frame[2], 0.0)
 
 
-def cast(surface: Surface, start: np.ndarray, direction: np.ndarray, guess_mm: float) -> np.ndarray:
+def cast(
+    surface: Surface, start: np.ndarray, direction: np.ndarray, guess_mm: float, steps: int = _MOST_STEPS
+) -> np.ndarray:
     """How far each ray runs before it meets the surface, by Halley's method."""
     length, (run_x, run_y, rise) = np.full(start[0].shape, guess_mm), direction
-    for _ in range(_MOST_STEPS):
+    for _ in range(steps):
         z, z_x, z_y, z_xx, z_xy, z_yy = surface.bends(start[0] + length * run_x, start[1] + length * run_y)
         closing = np.maximum(rise - z_x * run_x - z_y * run_y, 0.2)
         step = (z - start[2] - length * rise) / closing
@@ -139,14 +144,15 @@ def rebuild(scan: Scan) -> Cornea:
     if scan.back_mm is None:
         return cornea
     try:
-        back = _corneal_surface("back surface", scan, scan.back_mm)
+        back = _corneal_surface("back surface", scan, scan.back_mm).lowered(vertex_mm)
     except NotMeasurable as fault:
         return replace(cornea, no_back=fault.note)
     zone = lattice(ZONE_RADIUS_MM, 0.25)
-    if (back.height(zone.x, zone.y) <= front.height(zone.x, zone.y)).any():
+    crossed = zone.where(back.bridged(zone.x, zone.y) <= cornea.front.bridged(zone.x, zone.y))
+    if crossed.x.size and (back.covers(crossed.x, crossed.y) & front.covers(crossed.x, crossed.y)).any():
         problem = "the back surface crosses the front one, which no cornea does"
         raise KeratoError(located(problem, file=scan.source, remedy="Repeat the scan or its export."))
-    return replace(cornea, back=back.lowered(vertex_mm))
+    return replace(cornea, back=back)
 
 
 def _corneal_surface(subject: str, scan: Scan, heights_mm: np.ndarray) -> FittedSurface:

@@ -22,6 +22,7 @@ _IN_ZONE = np.hypot(*np.meshgrid(_PLACES_MM, _PLACES_MM)) <= ZONE_RADIUS_MM + 1e
 _BLUR = np.exp(-0.5 * (np.subtract.outer(_PLACES_MM, _BINS_MM) / 0.2) ** 2)
 _SMOOTH_DEGREE = 14  # in noisy heights, higher degrees take in part of a narrow cone and hide the rest
 _STANDS_OUT = 4.0  # standard deviations
+_MEDIAN_SIZE = 0.675  # of a normal variable, in standard deviations
 _QUIETEST_UM = 0.1  # unrounded heights are no truer than this
 _FIRST_WIDTH_MM, _WIDEST_MM = 0.3, 1.6
 _STEPS, _SETTLED_MM = 12, 0.003
@@ -62,7 +63,8 @@ def _outstanding_places(fit: PolynomialFit, noise_um: float) -> list[tuple[float
     bins, spread = _binning(fit.design)
     misses_um = fit.misses_up_to_um(min(fit.degree, _SMOOTH_DEGREE) if noise_um > _QUIETEST_UM else fit.degree)
     scores = _blurred(bins, fit.weights * misses_um, _BLUR) / (spread * noise_um)
-    if (peak := abs(scores).max()) < _STANDS_OUT or peak < _STANDS_OUT * 1.48 * np.median(abs(scores)):
+    sizes = abs(scores)
+    if sizes.max() < _STANDS_OUT or (sizes < sizes.max() / _STANDS_OUT * _MEDIAN_SIZE).mean() < 0.5:
         return []
     cells = np.argwhere(_IN_ZONE)[[scores.argmin(), scores.argmax()]]
     return [(_PLACES_MM[column], _PLACES_MM[row]) for row, column in cells]

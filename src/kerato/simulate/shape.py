@@ -12,6 +12,7 @@ from kerato.geometry import Cornea, Surface, measure
 from kerato.geometry.coverage import RASTER, Coverage
 
 _STEP_MM = 1e-3  # for derivatives by central differences, which are then good to about 1e-7
+_STENCIL = np.array([(0, 0), (1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (1, -1), (-1, 1), (-1, -1)]).T
 _BACK_TORICITY = 1.8  # the back's difference in curvature between meridians, over the front's
 
 
@@ -88,15 +89,14 @@ class _ExactSurface(Surface):
     formula: Callable[[np.ndarray, np.ndarray], np.ndarray]
 
     def _evaluate(self, x: np.ndarray, y: np.ndarray, count: int) -> np.ndarray:
-        def at(right: int, up: int) -> np.ndarray:
-            return self.formula(x + right * _STEP_MM, y + up * _STEP_MM)
-
-        values = [z := at(0, 0)]
+        right, up = _STEP_MM * _STENCIL[:, : {1: 1, 3: 5, 6: 9}[count]]
+        z, *around = self.formula(np.add.outer(right, x), np.add.outer(up, y))
+        values = [z]
         if count > 1:
-            east, west, north, south = at(1, 0), at(-1, 0), at(0, 1), at(0, -1)
+            east, west, north, south = around[:4]
             values += [(east - west) / (2 * _STEP_MM), (north - south) / (2 * _STEP_MM)]
         if count > 3:
-            twist = (at(1, 1) - at(1, -1) - at(-1, 1) + at(-1, -1)) / 4
+            twist = (around[4] - around[5] - around[6] + around[7]) / 4
             values += [second / _STEP_MM**2 for second in (east + west - 2 * z, twist, north + south - 2 * z)]
         return np.array(values)
 

@@ -3,7 +3,7 @@
 import csv
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property, lru_cache
 from itertools import compress
 from pathlib import Path
@@ -55,15 +55,17 @@ class Export:
         blank = f'{self.separator}" \t\xa0'
         self.rows = [row for row, line in enumerate(self._lines, start=1) if line.lstrip(blank)]
 
-    @cached_property
-    def worded(self) -> list[int]:
-        """The rows that do not start with a number."""
+    def worded(self, rows: Iterable[int]) -> list[int]:
+        """Those that do not start with a number."""
         numeric = re.compile(rf'[\s"]*(?:{_NUMBER.pattern})[ "\xa0]*(?:[{self.separator}]|$)', re.IGNORECASE).match
-        return [row for row in self.rows if not numeric(self._lines[row - 1])]
+        return [row for row in rows if not numeric(self._lines[row - 1])]
+
+    def holding(self, letter: str) -> list[int]:
+        return [row for row, line in enumerate(self._lines, start=1) if letter in line]
 
     @cached_property
     def simulated(self) -> bool:
-        return _MARK in "".join(self._lines[row - 1] for row in self.worded).lower()
+        return _MARK in "".join(line for line in self._lines if line[:1] not in "-0123456789").lower()
 
     def nameless(self, identity: Identity, patient: str | None) -> str | None:
         return nameless_path(self.name, identity, patient, self._content)

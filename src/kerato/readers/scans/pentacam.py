@@ -55,19 +55,24 @@ class NoHeights(KeratoError):
 class MapFile:
     def __init__(self, export: Export) -> None:
         self.export = export
-        titles = {row: export.first_cell(row) for row in export.worded}
-        sections = {title.upper(): row for row, title in titles.items() if title.startswith("[")}
+        sections = {title.upper(): row for row in export.holding("[") if (title := export.first_cell(row))[:1] == "["}
         pupil = sections.get("[PUPIL]")
         if not sections or (pupil is None and export.ends_in_a_cell()):
             raise export.refusal("the file is cut short: it ends before the exam's details do")
-        first = min(sections.values())
-        self.details = Particulars(export, [row for row in titles if first < row < (pupil or np.inf)])
+        self._trailer_at = bisect_left(export.rows, min(sections.values()))
+        details = export.rows[self._trailer_at + 1 : bisect_left(export.rows, pupil or np.inf)]
+        self.details = Particulars(export, export.worded(details))
         if pupil is None and _STATED["kmax_y_mm"] not in self.details:
             text = "The file ends before all of the device's own values and its quality flag. It may be cut short."
             self.details.notes.append(Note("ends_early", text))
-        starts = [bisect_left(export.rows, row) for row in titles if row <= first]
-        self.blocks = {
-            compact(titles[export.rows[start]]): export.rows[start:end]
+
+    @cached_property
+    def blocks(self) -> dict[str, list[int]]:
+        """The rows of each map, by title. Those of a CUR or PAC file are seldom asked for."""
+        export = self.export
+        starts = [bisect_left(export.rows, row) for row in export.worded(export.rows[: self._trailer_at + 1])]
+        return {
+            compact(export.first_cell(export.rows[start])): export.rows[start:end]
             for start, end in pairwise(starts)
             if end - start > 1
         }
@@ -82,7 +87,8 @@ class MapFile:
         if "frontmm" in self.blocks:
             return True
         rows = self.blocks.get("front", [])[1:]
-        return any((line > _LARGEST_RADIUS_MM).sum() > 4 for line in self.export.numbers(rows[::10], _MOST_CELLS))
+        sampled = (map(number, self.export.cells(row)) for row in rows[::10])
+        return any(sum((value or 0) > _LARGEST_RADIUS_MM for value in values) > 4 for values in sampled)
 
     def heights_mm(self, title: str) -> tuple[SquareGrid, np.ndarray] | None:
         """From the unrounded block where there is one."""

@@ -51,7 +51,7 @@ def is_phoenix(export: Export) -> bool:
 
 
 def read_phoenix(export: Export, date_order: str | None) -> Scan:
-    texts = set(export.worded)
+    texts = set(export.worded(export.rows))
     worded = [at for at, row in enumerate(export.rows) if row in texts or export.width(row) < _STANDARD.meridians]
     blocks = [export.rows[start:end] for start, end in pairwise([*worded, len(export.rows)]) if end - start > 1]
     header = [row for row in export.rows if row < blocks[0][0]]

@@ -3,6 +3,7 @@
 import datetime
 import re
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 import numpy as np
 
@@ -42,6 +43,14 @@ class View:
         return whole
 
     def rows(self, values: np.ndarray, form: str, missing: str) -> list[str]:
-        whole = self.spread(values)
-        line = ";".join([form] * whole.shape[1])
-        return [(line % tuple(row)).replace("nan", missing) for row in whole.tolist()]
+        return (
+            (_template(self._seen.tobytes(), self._seen.shape[1], form, missing) % tuple(values.tolist()))
+            .replace("nan", missing)
+            .split("\n")
+        )
+
+
+@lru_cache(maxsize=8)
+def _template(seen: bytes, columns: int, form: str, missing: str) -> str:
+    cells = [form if cell else missing for cell in seen]
+    return "\n".join(";".join(cells[start : start + columns]) for start in range(0, len(cells), columns))
