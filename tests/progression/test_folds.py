@@ -30,7 +30,7 @@ def test_the_folds_that_a_refusal_suggests_do_work(events):
     y, patients = np.arange(40) < events, np.arange(40)
     with pytest.raises(KeratoError, match="--outer-folds") as refusal:
         nested_folds(y, patients, Plan())
-    count = int(str(refusal.value).split()[-1].rstrip("."))
+    count = int(str(refusal.value).split()[-1].rstrip(")."))
     folds = nested_folds(y, patients, Plan(outer_folds=count, inner_folds=count))
     assert all(y[inner == fold].any() for inner in folds.inner for fold in range(count))
 

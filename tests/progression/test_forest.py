@@ -91,7 +91,7 @@ def test_groups_must_be_one_known_value_a_row(groups):
 def test_numpy_scores_as_the_compiled_loop_does_and_paths_add_up():
     rng = np.random.default_rng(0)
     train, test = wide(rng, 600, 10), wide(rng, 50, 10)
-    forest = RandomForest(450, random_state=0).fit(train.x, train.y)  # more than one batch of trees
+    forest = RandomForest(450, random_state=0).fit(train.x, train.y)  # in several batches
     trees = forest.trees_
     assert trees.probabilities(test.x) == pytest.approx(forest.predict_proba(test.x))
     start = trees.shares[trees.roots, 1].mean()
@@ -162,4 +162,4 @@ def test_a_second_process_does_not_compile_again():
 def test_it_compiles_and_says_so_where_no_cache_can_be_written(tmp_path):
     (tmp_path / "file").touch()
     nowhere = {"NUMBA_CACHE_DIR": str(tmp_path / "file"), "NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator"}
-    assert fit_elsewhere(**nowhere).count("Compiling Kerato's learners") == 1
+    assert fit_elsewhere(**nowhere).count("Compiling the random forest") == 1

@@ -15,7 +15,7 @@ from kerato import KeratoError
 from kerato.stats.nested import filters, tasks
 from kerato.stats.nested.filters import select
 from kerato.stats.nested.folds import nested_folds
-from kerato.stats.nested.learners import fit, imputed
+from kerato.stats.nested.learners import fit, grid, imputed
 from kerato.stats.nested.plan import FILTERS, LEARNERS, Pair, Plan, Rows, parse_names
 from kerato.stats.nested.scorers import Neighbours
 from kerato.stats.nested.tuning import Tuned, choose, fit_platt
@@ -132,7 +132,7 @@ def test_plain_arrays_score_as_scikit_learn_does():
     z, new_z = ((x - train.x.mean(axis=0)) / train.x.std(axis=0, ddof=1) for x in (train.x, new))
 
     def ours(learner, **setting):
-        return fit(learner, setting, train, medians, Plan(), np.random.default_rng(1)).pipeline
+        return next(fit(learner, [setting], train, medians, Plan(), seed=1)).pipeline
 
     ridge = LogisticRegression(C=0.1, tol=1e-10).fit(z, train.y)
     assert ours("glm", penalty=10).score(new) == pytest.approx(ridge.decision_function(new_z), abs=1e-5)
@@ -140,11 +140,17 @@ def test_plain_arrays_score_as_scikit_learn_does():
     assert (ours("knn", k=7).score(new) == neighbours).mean() > 0.99  # near-ties vote too
     svm = ours("svm", cost=4)
     assert svm.score(new) == pytest.approx(SVC(C=4, gamma=svm.scorer.gamma).fit(z, train.y).decision_function(new_z))
-    seed = np.random.default_rng(1).integers(2**31)
-    network = MLPClassifier((3,), "logistic", solver="lbfgs", alpha=0.2, max_iter=100, random_state=seed).fit(
-        z, train.y
-    )
+    network = MLPClassifier((3,), "logistic", solver="lbfgs", alpha=0.2, max_iter=100, random_state=1).fit(z, train.y)
     assert expit(ours("nnet", units=3, decay=0.1).score(new)) == pytest.approx(network.predict_proba(new_z)[:, 1])
+
+
+@pytest.mark.parametrize("columns", [6, 70])
+def test_each_ridge_of_a_path_is_the_fit_from_scratch_however_wide_the_table(columns):
+    train, medians = imputed(wide(np.random.default_rng(0), 30, columns))
+    z, settings = (train.x - train.x.mean(axis=0)) / train.x.std(axis=0, ddof=1), grid("glm", columns, paper=False)
+    for setting, fitted in zip(settings, list(fit("glm", settings, train, medians, Plan(), seed=0)), strict=True):
+        ridge = LogisticRegression(C=1 / setting["penalty"], tol=1e-10, max_iter=1000).fit(z, train.y)
+        assert fitted.pipeline.scorer.coefficients == pytest.approx(ridge.coef_[0], abs=1e-5)
 
 
 def test_all_neighbours_at_the_kth_distance_vote():
@@ -170,6 +176,6 @@ def test_logistic_regression_stays_unless_it_is_clearly_beaten(forest, winner):
 
 
 def test_names_are_read_as_people_type_them():
-    assert parse_names(" RF, glm,rf,", LEARNERS, "--learners") == ("glm", "rf")
-    with pytest.raises(KeratoError, match=r"--learners does not take 'xgb'\. Choose from glm"):
-        parse_names("rf,xgb", LEARNERS, "--learners")
+    assert parse_names(" RF, glm,rf,", LEARNERS, "learner") == ("glm", "rf")
+    with pytest.raises(KeratoError, match=r"no learner 'xgb'\. Choose from glm"):
+        parse_names("rf,xgb", LEARNERS, "learner")

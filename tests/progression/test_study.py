@@ -129,12 +129,12 @@ def test_visits_take_another_patient_column_and_a_repeated_predictor():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"positive": None}, "--outcome and --positive go together"),
+        ({"positive": None}, "both the outcome column and its label"),
         ({"outcome": None, "positive": None}, "lacks eye, date.*--outcome"),
-        ({"limits": "limits.json"}, "cannot go with --outcome"),
-        ({"outer_folds": 1}, "--outer-folds must be from 2"),
+        ({"limits": "limits.json"}, "cannot go with an outcome column"),
+        ({"outer_folds": 1}, "outer folds must be from 2"),
         ({"outer_folds": 50}, "Too few patients"),
-        ({"filters": "lasso"}, "does not take 'lasso'"),
+        ({"filters": "lasso"}, "no filter 'lasso'"),
     ],
 )
 def test_refusals_name_the_cause_and_write_nothing(table, tmp_path, options, message):

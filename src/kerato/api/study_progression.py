@@ -10,7 +10,7 @@ from kerato.domain.progress import Progress, no_progress
 from kerato.domain.table import TableOptions
 from kerato.readers.tables import Source
 from kerato.reports.progression.report import progression_report
-from kerato.reports.study.folder import check_outputs, write_study
+from kerato.reports.study.folder import check_outputs, study_name, write_study
 from kerato.stats.nested.plan import FILTERS, LEARNERS, Plan, parse_names
 from kerato.stats.nested.runner import Execution
 from kerato.studies.progression.eyes import StudyEyes, followed_eyes, labelled_eyes
@@ -57,8 +57,8 @@ def study_progression(
     """
     out = Path(out)
     plan = Plan(
-        learners=parse_names(learners, LEARNERS, "--learners"),
-        filters=parse_names(filters, FILTERS, "--filters"),
+        learners=parse_names(learners, LEARNERS, "learner"),
+        filters=parse_names(filters, FILTERS, "filter"),
         paper=is_paper(protocol),
         outer_folds=outer_folds,
         inner_folds=inner_folds,
@@ -67,17 +67,18 @@ def study_progression(
         shuffles=shuffles,
         seed=seed,
     )
-    unfinished = out.is_dir() and [path.name for path in out.iterdir()] == [CHECKPOINT]
-    check_outputs(out, figures, force=force or unfinished)
+    check_outputs(out, figures, force=force)
     if outcome is None and positive is None:
         own = [] if limits is None else [read_limits(Path(limits))]
         eyes = followed_eyes(
             table, table_options, device=device, patient=patient, predictors=predictors, paper=plan.paper, limits=own
         )
     elif outcome is None or positive is None:
-        raise KeratoError("--outcome and --positive go together: the column of labels, and the label for progression.")
+        raise KeratoError("Give both the outcome column and its label for progression (--outcome and --positive).")
     elif limits is not None:
-        raise KeratoError("--limits labels eyes from their visits, so it cannot go with --outcome.")
+        raise KeratoError(
+            "Noise limits label eyes from visits (--limits), so they cannot go with an outcome column (--outcome)."
+        )
     else:
         eyes = labelled_eyes(
             table,
@@ -91,7 +92,7 @@ def study_progression(
     if on_eyes:
         on_eyes(eyes)
     execution = Execution(jobs, scheduler, out / CHECKPOINT, progress)
-    study = run_study(eyes, plan, execution, name=out.resolve().name[:60].strip() or "progression")
+    study = run_study(eyes, plan, execution, name=study_name(out, "progression"))
     write_study(out, progression_report(study), study, study.model, figures=figures)
     shutil.rmtree(out / CHECKPOINT, ignore_errors=True)
     return study

@@ -14,7 +14,7 @@ from kerato.models.risk_learners import Numbers, StoredLearner, need_length, sto
 from kerato.stats.nested.scorers import Pipeline, Platt
 
 
-class Calibration(Plain):
+class StoredPlatt(Plain):
     """logit(risk) = intercept + slope × score."""
 
     intercept: Number
@@ -28,7 +28,7 @@ class RiskParameters(Parameters):
     medians: Numbers
     centres: Numbers
     scales: tuple[Annotated[float, Field(ge=1e-100, le=1e100)], ...]
-    calibration: Calibration | None = None  # without it, the learner's share of votes is the risk
+    calibration: StoredPlatt | None = None  # without it, the learner's share of votes is the risk
     learner: Annotated[StoredLearner, Field(discriminator="name")]
 
     @classmethod
@@ -39,7 +39,7 @@ class RiskParameters(Parameters):
             medians=pipeline.medians.tolist(),
             centres=pipeline.centres.tolist(),
             scales=pipeline.scales.tolist(),
-            calibration=None if platt.slope is None else Calibration(intercept=platt.intercept, slope=platt.slope),
+            calibration=None if platt.slope is None else StoredPlatt(intercept=platt.intercept, slope=platt.slope),
             learner=stored(pipeline.scorer),
         )
 

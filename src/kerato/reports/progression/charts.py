@@ -6,12 +6,11 @@ import numpy as np
 
 from kerato.reports.figures import drawing, picture
 from kerato.reports.picture import Picture
-from kerato.reports.theme import BLUE, MUTED, ORANGE, SERIES
+from kerato.reports.theme import BLUE, MARKERS, MUTED, ORANGE, SERIES
 from kerato.stats.nested.plan import FILTERS, LEARNERS
 from kerato.studies.progression.result import STABLE_ABOVE, ProgressionStudy
 
 SHOWN_PREDICTORS = 15
-_MARKERS = "osD^v"
 
 
 def comparison_picture(study: ProgressionStudy) -> Picture:
@@ -24,7 +23,7 @@ def comparison_picture(study: ProgressionStudy) -> Picture:
             for place, name in enumerate(filters):
                 areas = [getattr(row, field) for row in study.comparison if row.filter == name]
                 heights = np.arange(len(learners)) + 0.13 * (place - (len(filters) - 1) / 2)
-                axes.plot(areas, heights, _MARKERS[place], color=SERIES[place], label=FILTERS[name])
+                axes.plot(areas, heights, MARKERS[place], color=SERIES[place], label=FILTERS[name])
             axes.set(title=title, xlabel="AUC", ylim=(len(learners) - 0.5, -0.5))
             axes.set_yticks(range(len(learners)), [LEARNERS[name] for name in learners])
         figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=len(filters))

@@ -88,7 +88,7 @@ def stability(study: ProgressionStudy) -> list[Block]:
 def by_eye(study: ProgressionStudy) -> list[Block]:
     """Each eye's folds and held-out risk, for export only. Folds count from 1."""
     cohort, folds, held_out = study.cohort, study.run.validated.problem.folds, study.outer.held_out
-    who: dict[str, list] = {"row": cohort.rows.tolist(), "patient": study.eyes.patient_ids}
+    who: dict[str, list] = {"row": cohort.whereabouts["row"], "patient": study.eyes.patient_ids}
     if "eye" in cohort.frame:
         who["eye"] = text_column(cohort.frame, "eye").tolist()
     who |= {"outcome": [cohort.levels[level] for level in cohort.y], "outer_fold": (folds.outer + 1).tolist()}

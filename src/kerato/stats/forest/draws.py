@@ -3,7 +3,7 @@
 import numpy as np
 from numba import uint64
 
-from kerato.stats.compiler import helper
+from kerato.stats.forest.compiler import helper
 from kerato.stats.forest.work import Sample, Scratch
 
 

@@ -10,7 +10,7 @@ from kerato.stats.forest.walks import add_leaf_shares, permutation_losses
 from kerato.stats.forest.work import Sample, Scratch, Walks
 
 _MOST_ROWS = 2**24  # float32 holds every rank up to here
-_NODES_AT_ONCE = 500_000  # bounds the work space, and lets Ctrl-C in between batches
+_NODES_AT_ONCE = 100_000  # bounds the work space, and lets Ctrl-C in between batches
 
 
 @dataclass(frozen=True)
@@ -65,6 +65,13 @@ def fast_probabilities(trees: Trees, x: np.ndarray) -> np.ndarray:
     # Copying is for read-only arrays only, for which Numba would compile again.
     add_leaf_shares(Trees(*(np.require(a, None, ["C", "W"]) for a in trees)), Walks.of(x), sums)
     return sums / len(trees.roots)
+
+
+def compile_loops() -> None:
+    """Compile them all now, or load them from the cache."""
+    x = np.eye(2)
+    forest = grow_forest(x, np.arange(2), trees=1, tries=1, rng=np.random.default_rng(0), permutation=True)
+    fast_probabilities(forest.trees, x)
 
 
 def _empty_trees(trees: int, nodes: int, classes: int) -> Trees:

@@ -3,7 +3,7 @@
 import numpy as np
 from numba import uint64
 
-from kerato.stats.compiler import bare, helper, kernel
+from kerato.stats.forest.compiler import bare, helper, kernel
 from kerato.stats.forest.draws import bootstrap
 from kerato.stats.forest.splits import LOW_HALF, Node, best_split, gather
 from kerato.stats.forest.trees import LEAF, Trees

@@ -10,7 +10,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import lower_builtin, models, register_model, type_callable
 
-from kerato.stats.compiler import operation
+from kerato.stats.forest.compiler import operation
 
 WIDTH = 16
 _VECTOR = ir.VectorType(ir.FloatType(), WIDTH)

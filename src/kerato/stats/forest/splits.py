@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kerato.stats.compiler import count_bits, helper, seldom
+from kerato.stats.forest.compiler import count_bits, helper, seldom
 from kerato.stats.forest.draws import draw
 from kerato.stats.forest.lanes import WIDTH, lane, load, spread, where_less
 from kerato.stats.forest.work import SMALL_NODE, Sample, Scratch

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kerato.stats.compiler import bare, helper, kernel
+from kerato.stats.forest.compiler import bare, helper, kernel
 from kerato.stats.forest.draws import bootstrap, draw
 from kerato.stats.forest.trees import LEAF, Trees
 from kerato.stats.forest.work import Sample, Scratch, Walks

@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import bdtr, bdtrc, stdtr
 
-from kerato.stats.forest.growth import grow_forest
 from kerato.stats.nested.folds import block_permutations
 from kerato.stats.nested.plan import Plan, Rows
 
@@ -15,6 +14,7 @@ USUAL_COUNT = 10
 TTEST_LEVEL = 0.05
 PLS_COMPONENTS = 5
 BORUTA_LEVEL, FEWEST_ROUNDS, MOST_ROUNDS, FEWEST_SHADOWS = 0.01, 15, 99, 5
+BORUTA_TREES = 100
 
 Ranking = tuple[np.ndarray, int]
 
@@ -90,6 +90,8 @@ def _forest(rows: Rows, plan: Plan, rng: np.random.Generator) -> Ranking:
 def _boruta(rows: Rows, plan: Plan, rng: np.random.Generator) -> Ranking:
     """Keep the columns that are not shown to lose to the best of their shuffled copies (Kursa and Rudnicki)."""
     columns = rows.x.shape[1]
+    # The rounds already average over many forests, so each can be small.
+    trees = plan.trees if plan.paper else min(plan.trees, max(BORUTA_TREES, plan.trees // 5))
     hits, totals = np.zeros(columns, int), np.zeros(columns)
     confirmed, rejected = np.zeros(columns, bool), np.zeros(columns, bool)
     for rounds in range(1, MOST_ROUNDS + 1):
@@ -98,7 +100,7 @@ def _boruta(rows: Rows, plan: Plan, rng: np.random.Generator) -> Ranking:
             shadows = np.hstack([shadows, shadows])
         shadows = np.take_along_axis(shadows, block_permutations(rows.groups, shadows.shape[1], rng), axis=0)
         both = rows._replace(x=np.hstack([real, shadows]))
-        own, chance = np.split(_importance(both, plan.trees, int(np.sqrt(both.x.shape[1])), rng), [real.shape[1]])
+        own, chance = np.split(_importance(both, trees, int(np.sqrt(both.x.shape[1])), rng), [real.shape[1]])
         hits[~rejected] += own > chance.max()
         totals[~rejected] += own
         undecided = ~confirmed & ~rejected
@@ -114,6 +116,8 @@ def _boruta(rows: Rows, plan: Plan, rng: np.random.Generator) -> Ranking:
 
 
 def _importance(rows: Rows, trees: int, tries: int, rng: np.random.Generator) -> np.ndarray:
+    from kerato.stats.forest.growth import grow_forest  # the other filters can do without Numba
+
     forest = grow_forest(rows.x, rows.y, trees=trees, tries=tries, rng=rng, groups=rows.groups, permutation=True)
     assert forest.permutation is not None
     return forest.permutation

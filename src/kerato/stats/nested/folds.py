@@ -65,8 +65,9 @@ def _refuse_too_few(y: np.ndarray, groups: np.ndarray, plan: Plan) -> None:
 
     if not enough(plan.outer_folds, plan.inner_folds):
         most = max((folds for folds in range(3, 11) if enough(folds, folds)), default=None)
-        remedy = f"Add patients, or give --outer-folds {most} --inner-folds {most}." if most else "Add patients."
+        fewer = f", or use {most} outer and {most} inner folds (--outer-folds {most} --inner-folds {most})"
         raise KeratoError(
             f"Too few patients for {plan.outer_folds} outer and {plan.inner_folds} inner folds: {with_events} with "
-            f"the outcome and {without} without it, and every fold needs one of each. {remedy}"
+            f"the outcome and {without} without it, and every fold needs one of each. "
+            f"Add patients{fewer if most else ''}."
         )

@@ -1,15 +1,19 @@
-"""The five learners: their grids, their fits, and each one's measure of a column's importance."""
+"""The five learners: their grids, their fits, and each one's measure of a column's importance.
 
-from collections.abc import Callable
+Numba is imported by the forest alone: it costs every process a second and over 100 MB.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
-from scipy.stats import rankdata
 from sklearn.linear_model import LogisticRegression
 from sklearn.neural_network import MLPClassifier
 from sklearn.svm import SVC
 
-from kerato.stats.forest.growth import grow_forest
+from kerato.stats.gaps import column_medians, filled
 from kerato.stats.nested.plan import Plan, Rows
 from kerato.stats.nested.scorers import (
     Linear,
@@ -22,9 +26,11 @@ from kerato.stats.nested.scorers import (
     squared_distances,
 )
 from kerato.stats.ordinal.probabilities import logistic
+from kerato.stats.roc import auc
 
 Setting = dict[str, float]
 Fit = tuple[Scorer, Callable[[], np.ndarray]]  # importance is worked out on request: inner fits need none
+Learner = Callable[[Setting], Fit]  # it holds what its settings share
 
 IMPORTANCE = {
     "glm": "the size of its standardised coefficient (Wald's z in the paper's protocol)",
@@ -51,8 +57,9 @@ def grid(learner: str, columns: int, paper: bool) -> list[Setting]:
     if learner == "svm":
         return [{"cost": cost} for cost in ((0.25, 0.5, 1) if paper else (0.25, 1, 4))]
     if learner == "nnet":
-        sizes, decays = ((1, 3, 5), (0.1, 1e-4, 0)) if paper else ((1, 3, 5), (1, 0.1))
-        return [{"units": units, "decay": decay} for units in sizes for decay in decays]
+        # With much decay, more units give the same fit; with little, one unit gains nothing.
+        pairs = product((1, 3, 5), (0.1, 1e-4, 0)) if paper else ((1, 1), (3, 1), (5, 0.1))
+        return [{"units": units, "decay": decay} for units, decay in pairs]
     if paper:
         tries = np.linspace(2, columns, 3) if columns < 500 else np.geomspace(2, columns, 3)
     else:
@@ -62,82 +69,107 @@ def grid(learner: str, columns: int, paper: bool) -> list[Setting]:
 
 def imputed(rows: Rows) -> tuple[Rows, np.ndarray]:
     """The rows with each column's median for what is missing, and those medians. An empty column becomes zeros."""
-    missing = np.isnan(rows.x)
-    medians = np.median(rows.x, axis=0)
-    for column in np.flatnonzero(missing.any(axis=0)):
-        known = rows.x[~missing[:, column], column]
-        medians[column] = np.median(known) if known.size else 0
-    return rows._replace(x=np.where(missing, medians, rows.x)), medians
+    medians = column_medians(rows.x)
+    return rows._replace(x=filled(rows.x, medians)), medians
 
 
 def fit(
-    learner: str, setting: Setting, rows: Rows, medians: np.ndarray, plan: Plan, rng: np.random.Generator
-) -> Fitted:
-    """Fit to imputed rows. Trees need no scaling, and caret gives none to neighbours or networks."""
+    learner: str, settings: Sequence[Setting], rows: Rows, medians: np.ndarray, plan: Plan, seed: int
+) -> Iterator[Fitted]:
+    """At each setting in turn, on imputed rows. Trees need no scaling; caret gives none to neighbours or networks."""
     centres, scales = rows.x.mean(axis=0), np.where(rows.varying, rows.x.std(axis=0, ddof=1), 1)
     if learner == "rf" or (plan.paper and learner == "nnet"):
         centres, scales = np.zeros_like(centres), np.ones_like(scales)
     elif plan.paper and learner == "knn":
         scales = np.ones_like(scales)
-    scorer, importance = _FITS[learner](rows._replace(x=(rows.x - centres) / scales), setting, plan, rng)
-    return Fitted(Pipeline(medians, centres, scales, scorer), importance)
+    at_setting = _LEARNERS[learner](rows._replace(x=(rows.x - centres) / scales), plan, seed)
+    for scorer, importance in map(at_setting, settings):
+        yield Fitted(Pipeline(medians, centres, scales, scorer), importance)
 
 
-def _logistic(rows: Rows, setting: Setting, plan: Plan, rng: np.random.Generator) -> Fit:
-    penalty = setting["penalty"]
-    model = LogisticRegression(C=1 / penalty if penalty else np.inf, solver="newton-cholesky", tol=1e-10, max_iter=50)
-    model.fit(rows.x, rows.y)
-    scorer = Linear(model.coef_[0], float(model.intercept_[0]))
+def _logistic(rows: Rows, plan: Plan, seed: int) -> Learner:
+    # The coefficients lie in the span of the rows, so a table that is wider than long is fitted in that smaller space.
+    span = np.linalg.qr(rows.x.T)[0] if rows.x.shape[1] > 2 * len(rows.x) else None
+    x = rows.x if span is None else rows.x @ span
+    model = LogisticRegression(solver="newton-cholesky", tol=1e-10, max_iter=50, warm_start=True)
 
-    def wald() -> np.ndarray:
-        risk, design = logistic(scorer.score(rows.x)), np.column_stack([rows.x, np.ones(len(rows.x))])
-        variances = np.diag(np.linalg.pinv(design.T * (risk * (1 - risk)) @ design, hermitian=True))[:-1]
-        return np.abs(scorer.coefficients) / np.sqrt(np.where(variances > 0, variances, np.inf))
+    def at(setting: Setting) -> Fit:
+        model.C = 1 / setting["penalty"] if setting["penalty"] else np.inf
+        slopes = model.fit(x, rows.y).coef_[0]
+        scorer = Linear(slopes.copy() if span is None else span @ slopes, float(model.intercept_[0]))
+        return scorer, lambda: np.abs(scorer.coefficients) if setting["penalty"] else _wald(scorer, rows.x)
 
-    return scorer, (lambda: np.abs(scorer.coefficients)) if penalty else wald
+    return at
 
 
-def _neighbours(rows: Rows, setting: Setting, plan: Plan, rng: np.random.Generator) -> Fit:
+def _wald(fitted: Linear, x: np.ndarray) -> np.ndarray:
+    risk, design = logistic(fitted.score(x)), np.column_stack([x, np.ones(len(x))])
+    variances = np.diag(np.linalg.pinv(design.T * (risk * (1 - risk)) @ design, hermitian=True))[:-1]
+    return np.abs(fitted.coefficients) / np.sqrt(np.where(variances > 0, variances, np.inf))
+
+
+def _neighbours(rows: Rows, plan: Plan, seed: int) -> Learner:
     # There is nothing to fit, and scikit-learn would break ties in distance by the order of the rows.
-    return Neighbours(rows.x, rows.y, min(int(setting["k"]), len(rows.x) - 1)), lambda: _folded_auc(rows)
+    return lambda setting: (
+        Neighbours(rows.x, rows.y, min(int(setting["k"]), len(rows.x) - 1)),
+        lambda: _own_aucs(rows),
+    )
 
 
-def _support_vectors(rows: Rows, setting: Setting, plan: Plan, rng: np.random.Generator) -> Fit:
-    some = rows.x[rng.permutation(len(rows.x))[:_ROWS_FOR_GAMMA]]
+def _support_vectors(rows: Rows, plan: Plan, seed: int) -> Learner:
+    some = rows.x[np.random.default_rng(seed).permutation(len(rows.x))[:_ROWS_FOR_GAMMA]]
     distances = squared_distances(some, some)
-    apart = distances[distances > 1e-9]
+    apart = distances[np.triu(distances > 1e-9)]
     gamma = float(np.mean(1 / np.quantile(apart, [0.1, 0.9]))) if apart.size else 1.0  # kernlab's rule
-    model = SVC(C=setting["cost"], gamma=gamma, random_state=0).fit(rows.x, rows.y)
-    scorer = SupportVectors(model.support_vectors_, model.dual_coef_[0], float(model.intercept_[0]), gamma)
-    return scorer, lambda: _folded_auc(rows)
+
+    def at(setting: Setting) -> Fit:
+        model = SVC(C=setting["cost"], gamma=gamma, random_state=0).fit(rows.x, rows.y)
+        scorer = SupportVectors(model.support_vectors_, model.dual_coef_[0], float(model.intercept_[0]), gamma)
+        return scorer, lambda: _own_aucs(rows)
+
+    return at
 
 
-def _network(rows: Rows, setting: Setting, plan: Plan, rng: np.random.Generator) -> Fit:
-    model = MLPClassifier(
-        (int(setting["units"]),),
-        activation="logistic",
-        solver="lbfgs",
-        alpha=2 * setting["decay"],  # nnet's decay multiplies the sum of squares, and alpha half of it
-        max_iter=_NETWORK_STEPS,
-        random_state=rng.integers(2**31),
-    ).fit(rows.x, rows.y)
-    (hidden, output), (hidden_intercepts, intercept) = model.coefs_, model.intercepts_
+def _network(rows: Rows, plan: Plan, seed: int) -> Learner:
+    def at(setting: Setting) -> Fit:
+        model = MLPClassifier(
+            (int(setting["units"]),),
+            activation="logistic",
+            solver="lbfgs",
+            alpha=2 * setting["decay"],  # nnet's decay multiplies the sum of squares, and alpha half of it
+            max_iter=_NETWORK_STEPS,
+            random_state=seed,
+        ).fit(rows.x, rows.y)
+        (hidden, output), (hidden_intercepts, intercept) = model.coefs_, model.intercepts_
+        network = Network(hidden, hidden_intercepts, output[:, 0], float(intercept[0]))
+        sizes = np.abs(network.hidden_weights)
+        return network, lambda: sizes / sizes.sum(axis=0).clip(1e-300) @ np.abs(network.weights)  # Garson's
 
-    def garson() -> np.ndarray:
-        return np.abs(hidden) / np.abs(hidden).sum(axis=0).clip(1e-300) @ np.abs(output[:, 0])
-
-    return Network(hidden, hidden_intercepts, output[:, 0], float(intercept[0])), garson
-
-
-def _forest(rows: Rows, setting: Setting, plan: Plan, rng: np.random.Generator) -> Fit:
-    forest = grow_forest(rows.x, rows.y, trees=plan.trees, tries=int(setting["tries"]), rng=rng, groups=rows.groups)
-    return Votes(forest.trees), lambda: forest.gini
+    return at
 
 
-def _folded_auc(rows: Rows) -> np.ndarray:
-    events = rows.y.sum()
-    areas = (rankdata(rows.x, axis=0)[rows.y].mean(axis=0) - (events + 1) / 2) / (len(rows.y) - events)
+class _CompiledVotes(Votes):
+    def score(self, x: np.ndarray) -> np.ndarray:
+        from kerato.stats.forest.growth import fast_probabilities
+
+        return fast_probabilities(self.trees, x)[:, -1]
+
+
+def _forest(rows: Rows, plan: Plan, seed: int) -> Learner:
+    from kerato.stats.forest.growth import grow_forest
+
+    @cache  # with few columns, two settings are the same
+    def grown(tries: int) -> Fit:
+        rng = np.random.default_rng(seed)
+        forest = grow_forest(rows.x, rows.y, trees=plan.trees, tries=tries, rng=rng, groups=rows.groups)
+        return _CompiledVotes(forest.trees), lambda: forest.gini
+
+    return lambda setting: grown(int(setting["tries"]))
+
+
+def _own_aucs(rows: Rows) -> np.ndarray:
+    areas = np.array([auc(rows.y, column) for column in rows.x.T])
     return np.maximum(areas, 1 - areas)
 
 
-_FITS = {"glm": _logistic, "knn": _neighbours, "svm": _support_vectors, "nnet": _network, "rf": _forest}
+_LEARNERS = {"glm": _logistic, "knn": _neighbours, "svm": _support_vectors, "nnet": _network, "rf": _forest}

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kerato.domain.errors import KeratoError
+from kerato.domain.phrases import split_names
 
 # Simplest first, because a tie goes to the first.
 LEARNERS = {
@@ -50,11 +51,12 @@ class Plan:
     def __post_init__(self) -> None:
         for name, (low, high) in LIMITS.items():
             if not low <= (value := getattr(self, name)) <= high:
-                raise KeratoError(f"--{name.replace('_', '-')} must be from {low} to {high}, not {value}.")
+                words, option = name.replace("_", " "), name.replace("_", "-")
+                raise KeratoError(f"The number of {words} must be from {low} to {high:,}, not {value} (--{option}).")
         if self.keep is not None and self.keep < 1:
-            raise KeratoError(f"--keep must be 1 or more, not {self.keep}.")
+            raise KeratoError(f"A filter must keep 1 predictor or more, not {self.keep} (--keep).")
         if self.seed < 0:
-            raise KeratoError(f"--seed must be 0 or more, not {self.seed}.")
+            raise KeratoError(f"The seed must be 0 or more, not {self.seed} (--seed).")
 
     @property
     def pairs(self) -> list[Pair]:
@@ -65,15 +67,14 @@ class Plan:
         return np.random.default_rng([self.seed, *"/".join(map(str, purpose)).encode()])
 
 
-def parse_names(asked: str | Iterable[str] | None, known: Mapping[str, str], option: str) -> tuple[str, ...]:
+def parse_names(asked: str | Iterable[str] | None, known: Mapping[str, str], noun: str) -> tuple[str, ...]:
     """Names as a list or with commas, in any order or letter case. None or 'all' is all of them."""
-    words = ["all"] if asked is None else asked.split(",") if isinstance(asked, str) else asked
-    names = {word.strip().casefold() for word in words} - {""}
+    names = {"all"} if asked is None else {word.casefold() for word in split_names(asked)}
     if names == {"all"}:
         return tuple(known)
     if not names or names - set(known):
-        unknown = ", ".join(sorted(names - set(known)))
-        raise KeratoError(f"{option} does not take '{unknown}'. Choose from {', '.join(known)}.")
+        problem = f"There is no {noun} '{min(names - set(known))}'" if names else f"No {noun} is chosen"
+        raise KeratoError(f"{problem}. Choose from {', '.join(known)} (--{noun}s).")
     return tuple(name for name in known if name in names)
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kerato.stats.forest.trees import Trees
+from kerato.stats.gaps import filled
 from kerato.stats.ordinal.probabilities import logistic
 
 _ROWS_AT_ONCE = 256  # bounds the tables of rows by trees and rows by training rows
@@ -101,7 +102,7 @@ class Pipeline:
         return np.concatenate([self.scorer.contributions(rows, typical) for rows in self._prepared(x)])
 
     def _prepared(self, x: np.ndarray) -> list[np.ndarray]:
-        ready = (np.where(np.isnan(x), self.medians, x) - self.centres) / self.scales
+        ready = (filled(x, self.medians) - self.centres) / self.scales
         return np.array_split(ready, 1 + len(x) // _ROWS_AT_ONCE)
 
 

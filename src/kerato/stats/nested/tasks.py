@@ -30,12 +30,11 @@ class Problem:
 
 
 class Training:
-    """One set of training rows. Filters that keep the same columns share their fits."""
+    """One set of training rows."""
 
     def __init__(self, rows: Rows, plan: Plan, *name: object) -> None:
         self.rows, self.medians = imputed(rows)
         self.plan, self.name = plan, name
-        self._fits: dict[tuple, Fitted] = {}
 
     def filtered(self, names: Sequence[str]) -> Arrays:
         """Each filter's columns under its name, and whether it fell back under 'NAME fell back'."""
@@ -45,18 +44,17 @@ class Training:
             kept[name], kept[f"{name} fell back"] = np.sort(selection.columns), np.array(selection.fell_back)
         return kept
 
-    def fitted(self, learner: str, columns: np.ndarray, place: int) -> Fitted:
-        setting = grid(learner, len(columns), self.plan.paper)[place]
-        key = (learner, columns.tobytes(), *setting.values())
-        if key not in self._fits:
-            rows, rng = self.rows._replace(x=self.rows.x[:, columns]), self.plan.rng("learner", learner, *self.name)
-            self._fits[key] = fit(learner, setting, rows, self.medians[columns], self.plan, rng)
-        return self._fits[key]
+    def fitted(self, learner: str, columns: np.ndarray, place: int | None = None) -> Iterator[Fitted]:
+        """At each setting of the grid, or only at the one in this place."""
+        settings = grid(learner, len(columns), self.plan.paper)
+        rows, seed = self.rows._replace(x=self.rows.x[:, columns]), self.plan.rng("learner", learner, *self.name)
+        chosen = settings if place is None else [settings[place]]
+        return fit(learner, chosen, rows, self.medians[columns], self.plan, int(seed.integers(2**31)))
 
-    def importance(self, learner: str, columns: np.ndarray, place: int) -> np.ndarray:
+    def importance(self, fitted: Fitted, columns: np.ndarray) -> np.ndarray:
         """For all columns, from 0 to 100."""
         importance = np.zeros(len(self.medians))
-        importance[columns] = rescaled(self.fitted(learner, columns, place).importance())
+        importance[columns] = rescaled(fitted.importance())
         return importance
 
 
@@ -86,15 +84,16 @@ def score_inner_fold(problem: Problem, task: tuple[int, int, Arrays | None]) -> 
     """For each pair, settings by the fold's rows. Filters are fitted anew unless their columns are given."""
     part, fold, kept = task
     plan, folds = problem.plan, problem.folds.inner[part]
-    held_out, scores = problem.rows.x[folds == fold], {}
+    held_out, scores, shared = problem.rows.x[folds == fold], {}, {}
     with fitting():
         training = Training(problem.rows.take((folds != fold) & (folds != HELD_OUT)), plan, part, fold)
         kept = kept or training.filtered(plan.filters)
         for pair in plan.pairs:
             columns = kept[pair.filter]
-            places = range(len(grid(pair.learner, len(columns), plan.paper)))
-            fits = [training.fitted(pair.learner, columns, place) for place in places]
-            scores[pair.key] = np.array([fitted.pipeline.score(held_out[:, columns]) for fitted in fits])
+            if (key := (pair.learner, columns.tobytes())) not in shared:  # filters often keep the same columns
+                fits = training.fitted(pair.learner, columns)
+                shared[key] = np.array([fitted.pipeline.score(held_out[:, columns]) for fitted in fits])
+            scores[pair.key] = shared[key]
     return scores
 
 
@@ -106,8 +105,9 @@ def refit_part(problem: Problem, task: tuple[int, Arrays, Mapping[Pair, int]]) -
         training = part_training(problem, part)
         for pair, place in settings.items():
             columns = kept[pair.filter]
-            arrays[pair.key] = training.fitted(pair.learner, columns, place).pipeline.score(held_out[:, columns])
-            arrays[f"{pair.key} importance"] = training.importance(pair.learner, columns, place)
+            (fitted,) = training.fitted(pair.learner, columns, place)
+            arrays[pair.key] = fitted.pipeline.score(held_out[:, columns])
+            arrays[f"{pair.key} importance"] = training.importance(fitted, columns)
     return arrays
 
 
@@ -121,5 +121,7 @@ def shuffled_stability(problem: Problem, task: tuple[int, Pair, Sequence[int]]) 
     with fitting():
         for part, place in enumerate(settings):
             training = Training(rows.take(outer != part), plan, "shuffle", shuffle, part)
-            importances.append(training.importance(pair.learner, training.filtered([pair.filter])[pair.filter], place))
+            columns = training.filtered([pair.filter])[pair.filter]
+            (fitted,) = training.fitted(pair.learner, columns, place)
+            importances.append(training.importance(fitted, columns))
     return {"stability": np.mean(importances, axis=0)}

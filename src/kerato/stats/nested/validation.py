@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from kerato.stats.forest.growth import grow_forest
 from kerato.stats.nested import tasks
 from kerato.stats.nested.folds import HELD_OUT, Folds, nested_folds
 from kerato.stats.nested.learners import Setting, fit, grid, imputed
@@ -19,7 +18,7 @@ from kerato.stats.ordinal.probabilities import logistic
 from kerato.stats.roc import auc
 
 _BASELINE_SETTING: Setting = {"penalty": 1}
-_LIGHT_WORK = 500  # rows times pairs that the quick learners finish before workers would have started
+_LIGHT_WORK = 60_000_000  # about six seconds, of which workers would spend most on starting
 
 
 @dataclass(frozen=True)
@@ -105,8 +104,10 @@ def run_nested(rows: Rows, plan: Plan, execution: Execution | None = None, folds
     steps = (plan.outer_folds + 1) * (plan.inner_folds + 2) + plan.shuffles
     execution = execution or Execution()
     if "rf" in plan.learners or {"rf", "boruta"} & set(plan.filters):
-        grow_forest(np.eye(2), np.arange(2), trees=1, tries=1, rng=plan.rng())  # compile here, not in every worker
-    elif execution.jobs is None and "nnet" not in plan.learners and len(rows.y) * len(plan.pairs) < _LIGHT_WORK:
+        from kerato.stats.forest.growth import compile_loops
+
+        compile_loops()  # here, and not in every worker
+    elif execution.jobs is None and steps * _work_of_step(rows, plan) < _LIGHT_WORK:
         execution = replace(execution, jobs=1)
     runner = Runner(problem, execution, steps)
     validated = Validated(problem, _candidates(problem, runner))
@@ -122,7 +123,7 @@ def run_nested(rows: Rows, plan: Plan, execution: Execution | None = None, folds
         shuffled=np.array([arrays["stability"] for arrays in shuffled]).reshape(-1, len(columns)),
     )
     with tasks.fitting():
-        final = tasks.part_training(problem, plan.outer_folds).fitted(pair.learner, models[-1].columns, settings[-1])
+        (final,) = tasks.part_training(problem, plan.outer_folds).fitted(pair.learner, models[-1].columns, settings[-1])
     return NestedRun(validated, pair, models[-1], final.pipeline, stability, runner.resumed)
 
 
@@ -133,9 +134,16 @@ def baseline_risk(problem: Problem, x: np.ndarray) -> np.ndarray:
         for part in range(plan.outer_folds):
             held_out = problem.folds.outer == part
             training, medians = imputed(problem.rows._replace(x=x).take(~held_out))
-            fitted = fit("glm", _BASELINE_SETTING, training, medians, plan, plan.rng())
+            (fitted,) = fit("glm", [_BASELINE_SETTING], training, medians, plan, seed=0)
             risk[held_out] = logistic(fitted.pipeline.score(x[held_out]))
     return risk
+
+
+def _work_of_step(rows: Rows, plan: Plan) -> int:
+    """Roughly, in tenths of a microsecond, and without forests."""
+    usual = 100_000 + rows.x.size
+    own = {"glm": usual, "knn": len(rows.y) ** 2 // 10, "svm": usual + len(rows.y) ** 2, "nnet": 4 * usual}
+    return sum(own[pair.learner] for pair in plan.pairs)
 
 
 def _candidates(problem: Problem, runner: Runner) -> tuple[dict[Pair, Candidate], ...]:

@@ -84,13 +84,16 @@ def followed_eyes(
 ) -> StudyEyes:
     options = options or TableOptions()
     if patient is not None and patient.strip().casefold() == "none":
-        raise KeratoError("Visits are joined by patient, so --patient none needs a table with --outcome.")
+        raise KeratoError("Visits are joined by patient, so they need a column of patient ids (--patient).")
     if patient is not None:
         options = _with_patient_column(source, options, patient)
     sheet = open_table(source, options)
     if lacking := [name for name in ("patient", "eye", "date", "kmax_d") if name not in sheet.names]:
         problem = f"As a table of visits, it lacks {', '.join(lacking)}"
-        remedy = "Map headers with --column THEIRS=ours or, if it has the outcome, give --outcome COL --positive LABEL."
+        remedy = (
+            "Give each such column its meaning (--column THEIRS=ours). If the table has the outcome instead, "
+            "name the outcome column and its label for progression (--outcome COL --positive LABEL)."
+        )
         raise KeratoError(located(problem, file=sheet.source, remedy=remedy))
     names = choose(sheet.columns, predictors, ["patient"], sheet.source)
     visits = read_visits(sheet, device=device, extra=names, strict=False)
@@ -102,7 +105,9 @@ def followed_eyes(
         if absent := [name for name in predictors if name not in labelling.table.frame]:
             problem = "No baseline scan has a value here that can be a predictor"
             raise KeratoError(
-                located(problem, file=sheet.source, column=absent[0], remedy="Take it out of --predictors.")
+                located(
+                    problem, file=sheet.source, column=absent[0], remedy="Take it out of the predictors (--predictors)."
+                )
             )
     cohort = build_cohort(
         labelling.table, outcome=OUTCOME, device=device, positive=PROGRESSIVE, predictors=predictors, impute=True

@@ -62,11 +62,12 @@ def run_study(eyes: StudyEyes, plan: Plan, execution: Execution, name: str) -> P
 def _refuse_too_large(cohort: Cohort, plan: Plan) -> None:
     if cohort.X.size > MOST_VALUES:
         size = f"{len(cohort.y):,} eyes by {len(cohort.columns):,} columns"
-        raise KeratoError(f"{size} is more than {MOST_VALUES:,} values. Name fewer with --predictors.")
+        raise KeratoError(f"{size} is more than {MOST_VALUES:,} values. Name fewer predictors (--predictors).")
     if "rf" in plan.learners and len(cohort.y) * plan.trees > MOST_EYES_TIMES_TREES:
         raise KeratoError(
             f"A forest of {plan.trees:,} trees on {len(cohort.y):,} eyes would not fit in a model file. "
-            f"Give --trees {MOST_EYES_TIMES_TREES // len(cohort.y)}, or leave rf out of --learners."
+            f"Use at most {MOST_EYES_TIMES_TREES // len(cohort.y)} trees (--trees), "
+            "or leave the random forest out of the learners (--learners)."
         )
 
 
@@ -106,7 +107,8 @@ def _baselines(cohort: Cohort, validated: Validated, outer: HeldOut) -> tuple[tu
             known[name] = values
         else:
             text = f"The table has no usable {name}, so the model was not compared with that simple baseline."
-            notes.append(Note("no_baseline", f"{text} If a column holds it, give --column THEIRS={name}."))
+            remedy = f"If a column holds it, give that column the meaning {name} (--column THEIRS={name})."
+            notes.append(Note("no_baseline", f"{text} {remedy}"))
     truth, seed, baselines = cohort.y == 1, validated.problem.plan.seed, []
     for label, names in _BASELINES.items():
         if set(names) <= set(known):

@@ -1,4 +1,4 @@
-"""Compiling the forest's and the network's loops once, and the machine operations that they need."""
+"""Compiling the forest's loops once, and the machine operations that they need."""
 
 import hashlib
 import sys
@@ -14,13 +14,13 @@ from numba.extending import intrinsic
 
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
 _INLINE: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True}
+_SOURCES = hashlib.sha256(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
 
 
 def kernel(function: Callable[..., Any]) -> Any:
     """A loop that Python calls. Numba caches it beside the source, or else in the user's cache folder."""
     # Numba watches the kernel's own file only. The name, which the cache goes by, must change with its helpers too.
-    sources = Path(__file__), *sorted(Path(function.__code__.co_filename).parent.glob("*.py"))
-    function.__qualname__ += f"_{hashlib.sha256(b''.join(map(Path.read_bytes, sources))).hexdigest()[:8]}"
+    function.__qualname__ += f"_{_SOURCES.hexdigest()[:8]}"
     try:
         return njit(cache=True, **_OPTIONS)(function)
     except RuntimeError:  # neither place can be written
@@ -88,7 +88,7 @@ class _Announcer(event.Listener):
     def on_start(self, compiling: event.Event) -> None:
         ours = compiling.data["dispatcher"].py_func.__module__.startswith(str(__package__))
         if ours and self._unsaid.acquire(blocking=False):
-            print("Compiling Kerato's learners for this machine. This takes a few seconds, once.", file=sys.stderr)
+            print("Compiling the random forest for this machine. This takes a few seconds, once.", file=sys.stderr)
 
     def on_end(self, compiling: event.Event) -> None:
         pass
