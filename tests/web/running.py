@@ -64,7 +64,7 @@ class Server:
         children = psutil.Process(self.process.pid).children(recursive=True)
         self.process.kill() if kill else self.process.terminate()
         self.process.wait(60)
-        wait_for(lambda: not any(map(_is_alive, children)), 60)
+        wait_for(lambda: not any(map(is_alive, children)), 60)
 
     def __enter__(self):
         return self.start()
@@ -73,7 +73,7 @@ class Server:
         self.stop()
 
 
-def _is_alive(process):
+def is_alive(process):
     with suppress(psutil.NoSuchProcess):
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
     return False

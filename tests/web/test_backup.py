@@ -60,6 +60,19 @@ record = MigrationExecutor.record_migration
 MigrationExecutor.record_migration = lambda self, it: os._exit(9) if "records" in str(it) else record(self, it)
 main()
 """
+FULL_AT_THE_END = """
+from kerato.cli.main import main
+from django.db import OperationalError
+from django.db.models import Model
+
+def save(self, *arguments, save=Model.save, **options):
+    if getattr(self, "action", "") == "restored a backup":
+        raise OperationalError("database or disk is full")
+    save(self, *arguments, **options)
+
+Model.save = save
+main()
+"""
 NEXT_MIGRATION = """
 from django.db import migrations
 
@@ -98,6 +111,9 @@ def test_the_first_format_is_restored_added_to_backed_up_and_upgraded(tmp_path, 
     (tmp_path / "damaged.zip").write_bytes(damaged)
     assert "Nothing was restored" in admin("restore", tmp_path / "damaged.zip", *data, "--force", status=2).stderr
     assert "What it replaced is in" in admin("restore", copy, *data, "--force").stderr
+    # Had this one changed anything, the patient imported above would be missing below.
+    command = [sys.executable, "-c", FULL_AT_THE_END, "admin", "restore", FROZEN, *data, "--force"]
+    assert b"disk is full" in subprocess.run(command, capture_output=True).stderr
 
     latest = max(name for app, name in read_manifest(copy)["migrations"] if app == "records")
     package = shutil.copytree(migrations.__path__[0], tmp_path / "next_migrations")

@@ -120,13 +120,14 @@ def restore(path: Path, *, data: Path | None, database_url: str | None, force: b
 
         from kerato.web.records.audit import audit
         from kerato.web.server.backup import restore_backup
-        from kerato.web.server.upgrade import upgrade
+        from kerato.web.server.upgrade import migrate
 
-        kept = restore_backup(site, path, manifest, force=force)
-        upgrade(site)
-        Session.objects.all().delete()
-        audit(None, "restored a backup", made=manifest["created"])
-        return kept
+        def finish() -> None:
+            migrate()
+            Session.objects.all().delete()
+            audit(None, "restored a backup", made=manifest["created"])
+
+        return restore_backup(site, path, manifest, finish, force=force)
 
 
 @contextmanager

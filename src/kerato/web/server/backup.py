@@ -9,8 +9,8 @@ import shutil
 import sqlite3
 import tempfile
 import zipfile
-from collections.abc import Iterable
-from contextlib import closing
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -52,8 +52,13 @@ def write_backup(site: Site, path: Path) -> None:
             archive.writestr(MANIFEST, json.dumps(manifest, indent=2))
 
 
-def restore_backup(site: Site, path: Path, manifest: dict[str, Any], *, force: bool) -> Path | None:
-    """Call it with the folder locked. Returns where the records that it replaced are kept."""
+def restore_backup(
+    site: Site, path: Path, manifest: dict[str, Any], finish: Callable[[], None], *, force: bool
+) -> Path | None:
+    """Call it with the folder locked. Returns where the records that it replaced are kept.
+
+    `finish` works on the restored records before they take the place of the old, so a failure in it changes nothing.
+    """
     refuse_newer(map(tuple, manifest["migrations"]), str(path))
     occupied = bool(_tables()) if site.database_url else (site.folder / DATABASE_FILE).exists()
     if occupied and not force:
@@ -64,14 +69,19 @@ def restore_backup(site: Site, path: Path, manifest: dict[str, Any], *, force: b
     try:
         with zipfile.ZipFile(path) as archive:
             if not site.database_url:
-                _swap_file(site, archive, kept)
+                _swap_file(site, archive, finish, kept)
                 return kept
             if kept:
                 write_backup(site, kept := kept.with_suffix(".zip"))
-            _copy_in(archive, manifest)
+            with transaction.atomic():
+                _copy_in(archive, manifest)
+                connection.check_constraints()  # PostgreSQL alters no table whose checks are still deferred
+                finish()
             return kept
     except (*DAMAGE, sqlite3.DatabaseError) as error:
         raise damaged(path) from error
+    except OSError as error:
+        raise KeratoError(f"Nothing was restored to {site.folder}: {error.strerror}.") from error
 
 
 def refuse_newer(applied: Iterable[Any], what: str) -> None:
@@ -80,17 +90,31 @@ def refuse_newer(applied: Iterable[Any], what: str) -> None:
         raise KeratoError(f"{what} comes from a newer Kerato than this one, {__version__}. Upgrade Kerato.")
 
 
-def _swap_file(site: Site, archive: zipfile.ZipFile, kept: Path | None) -> None:
+def _swap_file(site: Site, archive: zipfile.ZipFile, finish: Callable[[], None], kept: Path | None) -> None:
     """The old files are moved and not opened, since damage to them may be why the backup is wanted."""
     with tempfile.TemporaryDirectory(dir=site.scratch) as folder:
         snapshot = Path(archive.extract(DATABASE_FILE, folder))
         with closing(sqlite3.connect(snapshot)) as database:
             if database.execute("PRAGMA quick_check").fetchone() != ("ok",):
                 raise sqlite3.DatabaseError
-        connection.close()
+        with _connected_to(snapshot):
+            finish()
         (aside := kept or Path(folder, "leftovers")).mkdir(parents=True)
         old = [(file, aside / file.name) for file in site.folder.glob(f"{DATABASE_FILE}*")]
         rename_together([*old, (snapshot, site.folder / DATABASE_FILE)])
+
+
+@contextmanager
+def _connected_to(file: Path) -> Iterator[None]:
+    connection.close()
+    usual, connection.settings_dict["NAME"] = connection.settings_dict["NAME"], str(file)
+    try:
+        yield
+        with connection.cursor() as cursor:  # closing does this too, but says nothing if the disk is full
+            cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    finally:
+        connection.close()
+        connection.settings_dict["NAME"] = usual
 
 
 def _tables() -> list[str]:
@@ -117,7 +141,6 @@ def _copy_out(archive: zipfile.ZipFile) -> dict[str, list[str]]:
     return tables
 
 
-@transaction.atomic
 def _copy_in(archive: zipfile.ZipFile, manifest: dict[str, Any]) -> None:
     quote = connection.ops.quote_name
     with connection.cursor() as cursor:

@@ -1,18 +1,15 @@
-"""What runs in the server's child processes. Each ends when the parent does."""
+"""What runs in the server's child processes."""
 
 import gc
 import multiprocessing
-import signal
 import sys
-import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from importlib import import_module
 from multiprocessing.connection import wait
-from typing import Any
+from typing import Any, cast
 
-import psutil
-
+from kerato.domain.processes import follow_parent
 from kerato.web.folder import Site
 from kerato.web.settings import MAX_UPLOAD_FILES, configure
 
@@ -35,29 +32,15 @@ def run_jobs(site: Site, queue: str) -> None:
     work(queue)
 
 
-def kill_tree(pid: int | None) -> None:
-    with suppress(psutil.Error):
-        process = psutil.Process(pid)
-        for each in (*process.children(recursive=True), process):
-            with suppress(psutil.Error):
-                each.kill()
-
-
 @contextmanager
 def _loading(site: Site) -> Iterator[None]:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches every process, and is the parent's to act on
-    threading.Thread(target=_end_with_parent, daemon=True).start()
+    if parent := multiprocessing.parent_process():
+        follow_parent(cast(int, parent.pid))
     gc.disable()  # what is imported lasts, and sweeping it takes a third of the time to load
     configure(site)
     yield
     gc.freeze()
     gc.enable()
-
-
-def _end_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        kill_tree(multiprocessing.current_process().pid)
 
 
 def _allow_many_files() -> None:

@@ -13,9 +13,10 @@ from functools import partial
 from typing import Any
 
 from kerato.domain.errors import KeratoError
+from kerato.domain.processes import kill_tree, starting_children
 from kerato.web.folder import Site
 from kerato.web.server.address import Address
-from kerato.web.server.children import kill_tree, load_pages, run_jobs
+from kerato.web.server.children import load_pages, run_jobs
 from kerato.web.settings import QUEUES
 
 _MOST_PAGE_WORKERS = 4
@@ -23,7 +24,9 @@ _THREADS = 6  # of each page worker, and so its database connections
 _RESTART_SECONDS = 2
 
 
-def run_server(site: Site, address: Address, prepare: Callable[[], str], on_ready: Callable[[str], None]) -> None:
+def run_server(
+    site: Site, address: Address, prepare: Callable[[threading.Event], str], on_ready: Callable[[str], None]
+) -> None:
     """Returns when the server is told to stop. `prepare` readies the records, and its text goes to `on_ready`."""
     server, stopping = _granian(site, address), threading.Event()
     gate, shut_gate = multiprocessing.Pipe(duplex=False)
@@ -31,7 +34,7 @@ def run_server(site: Site, address: Address, prepare: Callable[[], str], on_read
     def start() -> None:
         """Beside the page workers, which take about as long to load. The others load last, as nobody waits for them."""
         try:
-            text = prepare()
+            text = prepare(stopping)
             shut_gate.close()
             while not address.answers():  # on Linux, Granian's workers open the port themselves
                 if stopping.wait(0.02):
@@ -44,7 +47,7 @@ def run_server(site: Site, address: Address, prepare: Callable[[], str], on_read
 
     with ThreadPoolExecutor(1 + len(QUEUES)) as threads:
         tasks = [threads.submit(start)]
-        with suppress(SystemExit):  # Granian's answer to a worker that ended first, as at Ctrl-C
+        with starting_children(), suppress(SystemExit):  # Granian's answer to a worker that ended before it
             try:
                 server.serve(target_loader=partial(load_pages, site, gate), wrap_loader=False)
             finally:
@@ -82,15 +85,14 @@ def _granian(site: Site, address: Address) -> Any:
         respawn_failed_workers=True,
         workers_kill_timeout=3,
     )
-    if sys.platform == "win32":
-        server.main_loop_interrupt = _WakefulEvent()
-    elif signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
+    server.main_loop_interrupt = _WakefulEvent()
+    if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
         server.signal_handler_reload = server.signal_handler_interrupt  # or it outlives its terminal, unseen
     return server
 
 
 class _WakefulEvent(threading.Event):
-    """Granian waits without a time limit, and on Windows such a wait never notices Ctrl-C."""
+    """Granian waits without a time limit, and so would miss Ctrl-C on Windows, or when another thread gets it."""
 
     def wait(self, timeout: float | None = None) -> bool:
         while not super().wait(0.2):
@@ -101,6 +103,7 @@ class _WakefulEvent(threading.Event):
 def _keep_working(site: Site, queue: str, stopping: threading.Event) -> None:
     while not stopping.is_set():
         worker = multiprocessing.get_context("spawn").Process(target=run_jobs, args=(site, queue))
-        worker.start()
+        with starting_children():
+            worker.start()
         worker.join()
         stopping.wait(_RESTART_SECONDS)

@@ -6,8 +6,9 @@ import webbrowser
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
-from django.db import DatabaseError, OperationalError, connections
+from django.db import DatabaseError, OperationalError, connection, connections
 
 from kerato.domain.errors import KeratoError
 from kerato.web.folder import Site, open_folder
@@ -23,9 +24,8 @@ def serve(data: Path | None, address: Address, *, database_url: str | None, say:
     address = address.checked()
     site = address.for_site(open_folder(data, database_url=database_url))
 
-    def prepare() -> str:
-        with opened(site):
-            _recover(site, say)
+    def prepare(stopping: threading.Event) -> str:
+        with _recovered(site, stopping):
             sign_in = _first_administrator()
         return "\n".join(
             [f"Kerato is running at {address.url}", f"Its data is in {site.folder}", *sign_in, "Ctrl-C stops it."]
@@ -39,11 +39,10 @@ def demo(data: Path | None, address: Address, *, browser: bool, say: Say) -> Non
     address = address.checked()
     site = address.for_site(open_folder(data, demo=True))
 
-    def prepare() -> str:
-        with opened(site):
+    def prepare(stopping: threading.Event) -> str:
+        with _recovered(site, stopping):
             from kerato.web.demo.clinic import open_demo
 
-            _recover(site, say)
             return (
                 f"The demo clinic is running at {address.url}\nIts data is in {site.folder}\n"
                 f"  Username: demo\n  Password: {open_demo()}\n"
@@ -77,13 +76,25 @@ def opened(site: Site) -> Iterator[None]:
         connections.close_all()
 
 
-def _recover(site: Site, say: Say) -> None:
+@contextmanager
+def _recovered(site: Site, stopping: threading.Event) -> Iterator[None]:
+    def unless_stopping(execute: Callable[..., Any], sql: str, *rest: Any) -> Any:
+        """Ctrl-C reaches the main thread only, and an upgrade can be long. Rolling back must still get through."""
+        if stopping.is_set() and sql.startswith(("SELECT", "INSERT", "UPDATE")):
+            raise KeyboardInterrupt
+        return execute(sql, *rest)
+
+    with opened(site), connection.execute_wrapper(unless_stopping):
+        _recover(site)
+        yield
+
+
+def _recover(site: Site) -> None:
     from kerato.web.jobs.running import requeue_interrupted
     from kerato.web.records.models import Job
     from kerato.web.server.upgrade import upgrade
 
-    if backup := upgrade(site):
-        say(f"The records were upgraded. A backup from before is in {backup}")
+    upgrade(site)
     requeue_interrupted()
     resuming = set(map(str, Job.objects.filter(state=Job.State.WAITING).values_list("pk", flat=True)))
     for left in site.scratch.iterdir():
