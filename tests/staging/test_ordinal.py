@@ -112,6 +112,20 @@ def test_skipping_hopeless_removals_never_changes_the_path(seed):
         assert following.dropped == min(step.aic_if_dropped, key=step.aic_if_dropped.get)
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_weights_select_as_repeated_rows_do(seed):
+    rng = np.random.default_rng(seed)
+    x, y = simulate(rng, 120, [1, 0.3, 0.2, 0.1, 0, 0, 0, 0])
+    rows = np.repeat(np.arange(120), weights := rng.integers(1, 4, 120))
+    weighted, repeated = (
+        select(design_of(x), y, weights=weights),
+        select(design_of(x[rows]), y[rows], every_candidate=True),
+    )
+    assert weighted[0] == repeated[0] and [step.aic for step in weighted[1]] == approx(
+        [step.aic for step in repeated[1]]
+    )
+
+
 def test_selection_may_keep_everything_or_nothing(rng):
     x, y = simulate(rng, 200, [2, -2])
     assert backward_aic(x, y).selected == [0, 1]

@@ -1,7 +1,7 @@
 """The one path from an eye to its score, for table rows, scans and typed values."""
 
 import datetime
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict
 from functools import cache, partial
 from typing import Any
@@ -14,7 +14,6 @@ from kerato.domain.device import parse_device
 from kerato.domain.errors import Note
 from kerato.domain.estimate import Estimate
 from kerato.domain.eye import Eye, Sex
-from kerato.domain.table import Table
 from kerato.domain.visit import Clinical
 from kerato.models.eyes import Eyes
 from kerato.models.file import Model
@@ -22,7 +21,7 @@ from kerato.models.inputs import term_columns
 from kerato.models.rules import Use, outside_range, refusals, unproven
 from kerato.models.score import SURE, UNCLEAR, Contribution, Score
 
-__all__ = ["Score", "Use", "score_eye", "score_table"]
+__all__ = ["Findings", "Score", "Use", "score_eye"]
 
 _MAIN_DRIVERS = 5
 
@@ -46,42 +45,69 @@ def score_eye(
     values |= {name: np.array([text], dtype=object) for name, text in {**facts, "sex": sex, "eye": eye}.items()}
     side = values["eye"]
     eyes = Eyes(values, side, [parse_device(device)], np.array([simulated or use is Use.DEMO]), [as_of(clinical, date)])
-    return Score(model.name, eye=eye, **next(_findings(model, eyes, use)))
+    return Findings(model, eyes, use).score(0, eye=eye)
 
 
-def score_table(model: Model, table: Table, device: str) -> tuple[Score, ...]:
-    """One score for each row given, in order, including the rows that could not be read."""
-    from kerato.models.tables import model_eyes, text_column
+class Findings:
+    """What a model says of some eyes, as arrays. A `Score` takes far longer to make than to compute."""
 
-    found = _findings(model, model_eyes(table, model, parse_device(device)), Use.RESEARCH)
-    findings = dict(zip(table.frame.index.tolist(), found, strict=True))
-    findings.update({row: {"reason": Note("unreadable_row", text)} for row, text in table.reasons().items()})
-    for frame in (table.frame, table.left_out):
-        for name in ("patient", "eye"):
-            if frame is not None and name in frame:
-                for row, text in zip(frame.index.tolist(), text_column(frame, name), strict=True):
-                    findings[row][name] = text
-    return tuple(Score(model.name, row=row, **findings[row]) for row in table.rows)
+    def __init__(self, model: Model, eyes: Eyes, use: Use) -> None:
+        self.model, self._is_risk, self._eyes = model, model.is_risk, eyes
+        X = eyes.matrix(model.inputs)
+        self.reasons = refusals(model, eyes, X, use)
+        self._outside = dict(outside_range(model.inputs, X, 0))
+        self._of_source = cache(partial(_source_warnings, model))
+        scored = np.array([reason is None for reason in self.reasons], dtype=bool)
+        self._places, X = scored.cumsum() - 1, X[scored]
+        self._acuity = eyes.numbers("cdva_decimal")
+        self._chances = model.predict(X)
+        self._calls = model.parameters.calls(self._chances)
+        self._bounds = model.parameters.intervals(X, model.inputs)
+        self._names, self._labels = [term.name for term in model.inputs], [term.label for term in model.inputs]
+        self._values, self._effects = _by_input(model, X)
+        largest_first = np.argsort(-np.abs(self._effects), axis=1, kind="stable")
+        self._shown = largest_first[:, : _MAIN_DRIVERS if self._is_risk else None]
 
+    def warnings(self, place: int) -> tuple[Note, ...]:
+        found = self._of_source(self._eyes.device[place], bool(self._eyes.simulated[place]))
+        if place in self._outside:
+            found += (Note("outside_training", f"Outside the training range: {self._outside[place]}."),)
+        if self._is_risk and self._eyes.clinical[place].keratoconus is None:
+            found += (Note("diagnosis_assumed", "The risk holds only if the eye has untreated keratoconus."),)
+        return found
 
-def _findings(model: Model, eyes: Eyes, use: Use) -> Iterator[dict[str, Any]]:
-    """The fields of each eye's score."""
-    X = eyes.matrix(model.inputs)
-    reasons = refusals(model, eyes, X, use)
-    allowed = np.array([reason is None for reason in reasons], dtype=bool)
-    predictions = _predictions(model, X[allowed], eyes.numbers("cdva_decimal")[allowed])
-    outside = dict(outside_range(model.inputs, X, 0))
-    of_source = cache(partial(_source_warnings, model))
-    for row, reason in enumerate(reasons):
-        if reason:
-            yield {"reason": reason}
-            continue
-        warnings = of_source(eyes.device[row], bool(eyes.simulated[row]))
-        if row in outside:
-            warnings += (Note("outside_training", f"Outside the training range: {outside[row]}."),)
-        if model.is_risk and eyes.clinical[row].keratoconus is None:
-            warnings += (Note("diagnosis_assumed", "The risk holds only if the eye has untreated keratoconus."),)
-        yield {**next(predictions), "warnings": warnings}
+    def score(self, place: int, *, explained: bool = True, **fields: Any) -> Score:
+        """`fields` say whose it is. Unless it is `explained`, it has no contributions."""
+        model, at = self.model, int(self._places[place])
+        if reason := self.reasons[place]:
+            return Score(model.name, reason=reason, **fields)
+        chances, call = self._chances[at].tolist(), int(self._calls[at])
+        bounds = None if self._bounds is None else self._bounds[at].tolist()
+        if bounds:
+            fields["intervals"] = dict(zip(model.levels, map(tuple, bounds), strict=False))
+        if self._is_risk:
+            fields |= {"risk": chances[1], "high_risk": call == 1}
+        elif model.card.first_level_healthy:
+            diseased = fields["any_keratoconus"] = Estimate(min(sum(chances[1:]), 1.0), *(bounds[-1] if bounds else ()))
+            if model.card.grades_retics and diseased.value >= SURE and self._acuity[place] >= 0:
+                fields["retics"] = retics_grade(float(self._acuity[place]))
+        return Score(
+            model.name,
+            dict(zip(model.levels, chances, strict=True)),
+            call=model.levels[call] if self._is_risk or chances[call] >= SURE else UNCLEAR,
+            contributions=self._contributions(at) if explained else (),
+            warnings=self.warnings(place),
+            **fields,
+        )
+
+    def _contributions(self, at: int) -> tuple[Contribution, ...]:
+        names, labels, values, effects = (
+            self._names,
+            self._labels,
+            self._values[at].tolist(),
+            self._effects[at].tolist(),
+        )
+        return tuple([Contribution(names[i], labels[i], values[i], effects[i]) for i in self._shown[at].tolist()])
 
 
 def _source_warnings(model: Model, device: str, simulated: bool) -> tuple[Note, ...]:
@@ -89,40 +115,15 @@ def _source_warnings(model: Model, device: str, simulated: bool) -> tuple[Note, 
     return tuple(filter(None, [made_up if model.card.simulated else None, unproven(model, device, simulated)]))
 
 
-def _predictions(model: Model, X: np.ndarray, acuity: np.ndarray) -> Iterator[dict[str, Any]]:
-    chances = model.predict(X)
-    calls = model.parameters.calls(chances).tolist()
-    intervals = model.parameters.intervals(X, model.inputs)
-    bounds = [None] * len(X) if intervals is None else intervals.tolist()
-    rows = zip(chances.tolist(), calls, bounds, _contributions(model, X), acuity.tolist(), strict=True)
-    for chance, call, bound, contributions, cdva in rows:
-        found: dict[str, Any] = {
-            "probabilities": dict(zip(model.levels, chance, strict=True)),
-            "contributions": contributions,
-        }
-        if bound:
-            found["intervals"] = dict(zip(model.levels, map(tuple, bound[:-1]), strict=True))
-        if model.is_risk:
-            yield {**found, "call": model.levels[call], "risk": chance[1], "high_risk": call == 1}
-            continue
-        if model.card.first_level_healthy:
-            found["any_keratoconus"] = diseased = Estimate(min(sum(chance[1:]), 1.0), *(bound[-1] if bound else ()))
-            if model.card.grades_retics and diseased.value >= SURE and cdva >= 0:
-                found["retics"] = retics_grade(cdva)
-        yield {**found, "call": model.levels[call] if chance[call] >= SURE else UNCLEAR}
-
-
-def _contributions(model: Model, X: np.ndarray) -> Iterator[tuple[Contribution, ...]]:
-    """Largest first. A category's columns count together, and a risk model names only its main drivers."""
+def _by_input(model: Model, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each input's value and effect. A category's columns count together."""
     by_column = model.parameters.contributions(X, model.inputs)
-    effects, values = np.empty((len(X), len(model.inputs))), []
+    shape = len(X), len(model.inputs)
+    values, effects = np.empty(shape, dtype=object), np.empty(shape)
     for index, (term, places) in enumerate(zip(model.inputs, term_columns(model.inputs), strict=True)):
         effects[:, index] = by_column[:, places].sum(axis=1)
         if term.levels:
-            values.append([term.levels[code] for code in X[:, places].astype(int) @ np.arange(1, len(term.levels))])
+            values[:, index] = np.array(term.levels, object)[X[:, places].astype(int) @ np.arange(1, len(term.levels))]
         else:
-            values.append(X[:, places[0]].tolist())
-    order = np.argsort(-np.abs(effects), axis=1, kind="stable")[:, : _MAIN_DRIVERS if model.is_risk else None]
-    names, labels = [term.name for term in model.inputs], [term.label for term in model.inputs]
-    for row, (ranked, effect) in enumerate(zip(order.tolist(), effects.tolist(), strict=True)):
-        yield tuple([Contribution(names[at], labels[at], values[at][row], effect[at]) for at in ranked])
+            values[:, index] = X[:, places[0]]
+    return values, effects

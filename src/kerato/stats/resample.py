@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from kerato.stats.estimate import Estimate, proportion, spread
 
-_CELLS_PER_BLOCK = 500_000
+_CELLS_PER_BLOCK = 100_000  # stays in the processor's cache
 _USABLE_SHARE = 0.8  # of resamples, below which the rest would give a biased interval
 
 
@@ -24,8 +24,9 @@ def patient_weights(patients: ArrayLike, resamples: int, seed: int) -> Iterator[
     block = max(1, _CELLS_PER_BLOCK // len(patient))
     for start in range(0, resamples, block):
         size = min(block, resamples - start)
-        drawn = rng.integers(count, size=(size, count)) + count * np.arange(size)[:, None]
-        yield np.bincount(drawn.ravel(), minlength=size * count).reshape(size, count)[:, patient]
+        # Patients by resamples, since a patient's rows are then gathered as whole lines.
+        drawn = rng.integers(count, size=(size, count)) * size + np.arange(size)[:, None]
+        yield np.bincount(drawn.ravel(), minlength=size * count).reshape(count, size)[patient].T
 
 
 def patient_bootstrap(

@@ -29,8 +29,17 @@ def auc(truth: ArrayLike, score: ArrayLike, folds: ArrayLike | None = None) -> f
 
     With `folds`, only rows of the same fold are compared, since different models scored the others.
     """
-    with np.errstate(invalid="ignore"):
-        return float(_weighted_auc(truth, score, folds)(np.ones((1, np.size(truth))))[0])
+    if folds is not None:
+        with np.errstate(invalid="ignore"):
+            return float(_weighted_auc(truth, score, folds)(np.ones((1, np.size(truth))))[0])
+    positive, values = _checked(truth, score)
+    cases, controls = np.sort(values[positive]), np.sort(values[~positive])
+    return float(_placements(cases, controls).sum() / len(cases)) if len(cases) and len(controls) else math.nan
+
+
+def _placements(own: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """For each of `own`, the share of the sorted `other` that lie below it."""
+    return (other.searchsorted(own, "left") + other.searchsorted(own, "right")) / (2 * len(other))
 
 
 def delong(truth: ArrayLike, score: ArrayLike) -> Estimate:
@@ -42,8 +51,7 @@ def delong(truth: ArrayLike, score: ArrayLike) -> Estimate:
         return Estimate(area)
     variance = 0.0
     for own, other in ((cases, controls), (controls, cases)):
-        placements = (np.searchsorted(other, own, "left") + np.searchsorted(other, own, "right")) / (2 * len(other))
-        variance += placements.var(ddof=1) / len(own)
+        variance += _placements(own, other).var(ddof=1) / len(own)
     margin = Z95 * math.sqrt(variance)
     return Estimate(area, max(0.0, area - margin), min(1.0, area + margin))
 
@@ -116,15 +124,16 @@ def _weighted_auc(truth: ArrayLike, score: ArrayLike, folds: ArrayLike | None) -
     key = fold_start + codes(values)
     controls = np.flatnonzero(~positive)
     controls = controls[np.argsort(key[controls])]
-    start, below, through, end = (
-        np.searchsorted(key[controls], edge[positive]) for edge in (fold_start, key, key + 1, fold_start + len(values))
-    )
+    edges = [
+        np.searchsorted(key[controls], at[positive]) for at in (fold_start, key, key + 1, fold_start + len(values))
+    ]
 
     def area(weights: np.ndarray) -> np.ndarray:
-        running = np.zeros((len(weights), len(controls) + 1))
-        np.cumsum(weights[:, controls], axis=1, out=running[:, 1:])
-        cases, before = weights[:, positive], running[:, start]
-        ordered = (cases * ((running[:, below] + running[:, through]) / 2 - before)).sum(axis=1)
-        return ordered / (cases * (running[:, end] - before)).sum(axis=1)
+        by_row = weights.T
+        running = np.zeros((len(controls) + 1, len(weights)))
+        np.cumsum(by_row[controls], axis=0, out=running[1:])
+        cases = by_row[positive]
+        before, lower, upper, after = (np.einsum("ij,ij->j", cases, running[edge]) for edge in edges)
+        return ((lower + upper) / 2 - before) / (after - before)
 
     return area

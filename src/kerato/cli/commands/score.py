@@ -1,6 +1,5 @@
 """kerato score"""
 
-from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -13,7 +12,7 @@ from kerato.cli.table_options import show_table, with_table_options
 from kerato.domain.table import TableOptions
 
 if TYPE_CHECKING:
-    from kerato.api.score import Scores
+    from kerato.models.scores import Scores
 
 _OF_ONE_ROW = ("outside_training",)
 
@@ -36,9 +35,9 @@ def score(
     scores = run(table, model=model, device=device, out=out, force=force, table_options=table_options)
     show_table(scores.reading)
     if as_json:
-        print_json(scores)
+        print_json(iter(scores))
     elif out is None:
-        for each in scores:
+        for each in scores.unexplained():
             who = " ".join(filter(None, [f"row {each.row}", each.patient, each.eye]))
             cautions = [note.text for note in each.warnings if note.code in _OF_ONE_ROW]
             print("  ".join([who, each.summary, *cautions]))
@@ -49,10 +48,12 @@ def score(
 
 def _tell(scores: "Scores") -> None:
     """Sum up on standard error: each warning about the model once, and the commonest reasons for no score."""
-    reasons = Counter(each.reason.text for each in scores if each.reason)
-    say(f"{scores.model.name} scored {len(scores) - reasons.total():,} of {len(scores):,} rows.")
+    reasons = scores.reasons()
+    unit = "eyes" if scores.reading.two_eyes_a_row else "rows"
+    say(f"{scores.model.name} scored {len(scores) - reasons.total():,} of {len(scores):,} {unit}.")
     for text, count in reasons.most_common(3):
         if count > 1 or len(reasons) == 1:
             say(f"  No score for {count:,}: {text}")
-    for text in dict.fromkeys(note.text for each in scores for note in each.warnings if note.code not in _OF_ONE_ROW):
-        say(f"  {text}")
+    for note in scores.warnings():
+        if note.code not in _OF_ONE_ROW:
+            say(f"  {note.text}")

@@ -6,7 +6,7 @@ import numpy as np
 
 from kerato.stats.ordinal.design import Design
 from kerato.stats.ordinal.likelihood import Likelihood
-from kerato.stats.ordinal.newton import Optimum, minimise
+from kerato.stats.ordinal.newton import EXACT_LOG_ODDS, ROUGH_LOG_ODDS, Optimum, minimise
 from kerato.stats.ordinal.probabilities import level_probabilities
 
 # Under separation each slope gets a normal prior with this SD, in log-odds for one SD of its column, or for the step
@@ -59,12 +59,13 @@ def fit_ordinal(design: Design, y: np.ndarray, clusters: np.ndarray | None = Non
     if clusters is not None:
         influence = _cluster_sums(likelihood.case_scores(optimum.parameters[0]), clusters) @ covariance
         covariance = influence.T @ influence
-    return _in_raw_units(design, likelihood, optimum.parameters[0], covariance)
+    return _in_raw_units(design, likelihood, optimum.parameters[0], optimum.loss[0], covariance)
 
 
 def fit_penalised(design: Design, y: np.ndarray) -> OrdinalFit:
     likelihood = likelihood_of(design, y)
-    return _in_raw_units(design, likelihood, maximise(penalise(likelihood, design)).parameters[0], None)
+    parameters = maximise(penalise(likelihood, design)).parameters
+    return _in_raw_units(design, likelihood, parameters[0], likelihood.at(parameters).loss[0], None)
 
 
 def _cluster_sums(scores: np.ndarray, clusters: np.ndarray) -> np.ndarray:
@@ -79,26 +80,26 @@ def likelihood_of(design: Design, y: np.ndarray) -> Likelihood:
     return Likelihood.of(design.standardised[0], y, int(y.max()) + 1)
 
 
-def maximise(likelihood: Likelihood) -> Optimum:
+def maximise(likelihood: Likelihood, last_step: float = EXACT_LOG_ODDS) -> Optimum:
     start = likelihood.null_parameters()[None]
     stride = len(likelihood.rows) // _PILOT_ROWS
-    if stride >= 5:  # a fit to a sample of the rows saves half of the passes over all of them
+    if stride >= 5 and likelihood.weights is None:  # a fit to a sample saves half of the passes over all rows
         pilot = replace(likelihood, rows=likelihood.rows[::stride].copy(), gap_counts=likelihood.gap_counts / stride)
-        rough = minimise(pilot, start)
-        if rough.converged[0] and likelihood.at(rough.parameters).loss[0] < likelihood.at(start).loss[0]:
+        rough = minimise(pilot, start, last_step=ROUGH_LOG_ODDS)
+        if rough.converged[0] and likelihood.at(rough.parameters).loss[0] < -_null_log_likelihood(likelihood):
             start = rough.parameters
-    return minimise(likelihood, start)
+    return minimise(likelihood, start, last_step=last_step)
 
 
-def penalise(likelihood: Likelihood, design: Design, copies: int = 1) -> Likelihood:
+def penalise(likelihood: Likelihood, design: Design) -> Likelihood:
     z = design.standardised[0]
     low, high = z.min(axis=0), z.max(axis=0)
     unit = np.where(((z == low) | (z == high)).all(axis=0), high - low, 1.0)
-    return replace(likelihood, ridge=np.concatenate([copies * (unit / PRIOR_SD) ** 2, np.zeros(likelihood.levels - 1)]))
+    return replace(likelihood, ridge=np.concatenate([(unit / PRIOR_SD) ** 2, np.zeros(likelihood.levels - 1)]))
 
 
 def _in_raw_units(
-    design: Design, likelihood: Likelihood, parameters: np.ndarray, covariance: np.ndarray | None
+    design: Design, likelihood: Likelihood, parameters: np.ndarray, loss: float, covariance: np.ndarray | None
 ) -> OrdinalFit:
     _, centre, scale = design.standardised
     slopes = len(scale)
@@ -106,15 +107,19 @@ def _in_raw_units(
     to_raw[:slopes, :slopes] /= scale
     to_raw[slopes:, :slopes] = centre / scale
     raw = to_raw @ parameters
-    counts = np.bincount(likelihood.y)
     return OrdinalFit(
         columns=design.columns,
         coefficients=raw[:slopes],
         thresholds=raw[slopes:],
         covariance=None if covariance is None else to_raw @ covariance @ to_raw.T,
-        log_likelihood=-float(likelihood.at(parameters[None]).loss[0]),
-        null_log_likelihood=float(counts @ np.log(counts / counts.sum())),
+        log_likelihood=-float(loss),
+        null_log_likelihood=_null_log_likelihood(likelihood),
     )
+
+
+def _null_log_likelihood(likelihood: Likelihood) -> float:
+    counts = np.bincount(likelihood.y)
+    return float(counts @ np.log(counts / counts.sum()))
 
 
 def separating_terms(design: Design, y: np.ndarray) -> tuple[tuple[str, ...], ...]:

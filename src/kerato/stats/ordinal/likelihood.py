@@ -33,8 +33,9 @@ class Likelihood:
         below, above = np.flatnonzero(y < levels - 1), np.flatnonzero(y > 0)
         case_of_row = np.concatenate([below, above])
         rows = np.zeros((len(case_of_row), slopes + levels - 1))
-        np.negative(x[below], out=rows[: len(below), :slopes])
-        rows[len(below) :, :slopes] = x[above]
+        for first in range(0, len(rows), _BLOCK_ROWS):
+            rows[first : first + _BLOCK_ROWS, :slopes] = x[case_of_row[first : first + _BLOCK_ROWS]]
+        rows[: len(below), :slopes] *= -1
         rows[np.arange(len(below)), slopes + y[below]] = 1.0
         rows[np.arange(len(below), len(rows)), slopes + y[above] - 1] = -1.0
         gap_rows = np.diff(np.eye(rows.shape[1])[slopes:], axis=0)
@@ -64,15 +65,16 @@ class Likelihood:
         return replace(self, rows=self.rows[:, parameters], gap_rows=self.gap_rows[:, parameters], ridge=ridge)
 
     def only(self, problems: np.ndarray) -> "Likelihood":
-        if self.weights is None:
+        if self.weights is None or len(self.weights) == 1:
             return self
         return replace(self, weights=self.weights[problems], gap_counts=self.gap_counts[problems])
 
     def at(self, parameters: np.ndarray) -> Point:
         log_odds = parameters @ self.rows.T
         tail = np.exp(-np.abs(log_odds))
-        losses = np.log1p(tail) - np.minimum(log_odds, 0.0)
-        loss = (losses if self.weights is None else losses * self.weights).sum(axis=1)
+        losses = np.log1p(tail)
+        losses -= np.minimum(log_odds, 0.0)
+        loss = losses.sum(axis=1) if self.weights is None else np.vecdot(losses, self.weights)
         gaps = parameters @ self.gap_rows.T
         if gaps.size:
             loss -= (self.gap_counts * np.log(-np.expm1(-np.maximum(gaps, 1e-300)))).sum(axis=1)
@@ -84,7 +86,8 @@ class Likelihood:
     def derivatives(self, point: Point) -> tuple[np.ndarray, np.ndarray]:
         residual, variance = residual_and_variance(point)
         if self.weights is not None:
-            residual, variance = residual * self.weights, variance * self.weights
+            residual *= self.weights
+            variance *= self.weights
         gradient, hessian = -(residual @ self.rows), _weighted_products(self.rows, variance)
         if len(self.gap_rows):
             pull = gap_pull(point)
@@ -133,8 +136,8 @@ def _weighted_products(rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
     if len(weights) > size and rows.size * size <= _MAX_PRODUCTS:
         return (weights @ (rows[:, :, None] * rows[:, None, :]).reshape(len(rows), -1)).reshape(-1, size, size)
     products = np.zeros((len(weights), size, size))
-    for product, weight in zip(products, weights, strict=True):
+    for product, weight in zip(products, np.sqrt(weights), strict=True):
         for first in range(0, len(rows), _BLOCK_ROWS):
-            block = rows[first : first + _BLOCK_ROWS]
-            product += (block.T * weight[first : first + _BLOCK_ROWS]) @ block
+            block = rows[first : first + _BLOCK_ROWS] * weight[first : first + _BLOCK_ROWS, None]
+            product += block.T @ block  # NumPy sees the symmetry, and does half of the work
     return products

@@ -7,7 +7,8 @@ import numpy as np
 
 # Where no finite optimum exists, every Newton step moves some row's log-odds by about 1. A far smaller step therefore
 # proves that there is one, and taking it leaves an error of about its square.
-_CONVERGED_LOG_ODDS = 1e-5
+EXACT_LOG_ODDS = 1e-4
+ROUGH_LOG_ODDS = 2e-2  # enough to compare two losses, whose error is the square again
 _MAX_STEPS = 45
 _MAX_HALVINGS = 40
 
@@ -41,13 +42,24 @@ class Optimum:
     converged: np.ndarray
 
 
-def minimise(objective: Objective, start: np.ndarray, free: np.ndarray | None = None) -> Optimum:
-    """Parameters that are not `free` keep their starting values."""
+def minimise(
+    objective: Objective,
+    start: np.ndarray,
+    free: np.ndarray | None = None,
+    *,
+    last_step: float = EXACT_LOG_ODDS,
+    last_gain: float = 0.0,
+    steps: int = _MAX_STEPS,
+) -> Optimum:
+    """Parameters that are not `free` keep their starting values.
+
+    Where a finite optimum is known to exist, a step that promises under `last_gain` of deviance may be the last.
+    """
     best = Optimum(start.copy(), np.empty(len(start)), np.zeros(len(start), bool))
     running = np.arange(len(start))
     point = objective.at(start)
     identity = np.eye(start.shape[1])
-    for _ in range(_MAX_STEPS):
+    for _ in range(steps):
         gradient, hessian = objective.derivatives(point)
         if free is not None:
             gradient = gradient * free
@@ -56,10 +68,12 @@ def minimise(objective: Objective, start: np.ndarray, free: np.ndarray | None = 
         floor = 1e-14 * hessian.max(axis=(1, 2), keepdims=True, initial=1e-100)
         step = np.linalg.solve(hessian + floor * identity, gradient[:, :, None])[:, :, 0]
         trial = objective.at(point.parameters - step)
-        converged = np.abs(trial.log_odds - point.log_odds).max(axis=1) < _CONVERGED_LOG_ODDS
+        converged = np.abs(trial.log_odds - point.log_odds).max(axis=1) < last_step
+        if last_gain:
+            converged |= (step * gradient).sum(axis=1) < last_gain
         point = _descend(objective, point, trial, step)
         best.parameters[running], best.loss[running], best.converged[running] = point.parameters, point.loss, converged
-        going = ~(converged | objective.unbounded(point))
+        going = ~converged if converged.all() else ~(converged | objective.unbounded(point))
         if not going.any():
             break
         if not going.all():

@@ -37,7 +37,9 @@ def stacked(copies: Sequence[Design]) -> Design:
 
 
 def select_pooled(copies: Sequence[Design], y: np.ndarray) -> tuple[tuple[str, ...], tuple[Step, ...]]:
-    return select(stacked(copies), np.tile(y, len(copies)), copies=len(copies))
+    """On the stacked copies, in which each row counts for a fraction of its case."""
+    count = len(copies)
+    return select(stacked(copies), np.tile(y, count), weights=np.full(count * len(y), 1 / count) if count > 1 else None)
 
 
 def fit_pooled(copies: Sequence[Design], y: np.ndarray, clusters: np.ndarray | None = None) -> OrdinalFit:

@@ -6,10 +6,11 @@ from scipy import special
 from kerato.stats.ordinal.design import Design
 from kerato.stats.ordinal.fit import OrdinalFit, likelihood_of
 from kerato.stats.ordinal.goodness import ALPHA
-from kerato.stats.ordinal.newton import minimise
+from kerato.stats.ordinal.newton import ROUGH_LOG_ODDS, minimise
 from kerato.stats.ordinal.refits import identified
 
 _ROWS_PER_BATCH = 1500
+_STEPS = 12  # from the truth, a fit that needs more is as good as separated, and its Wald tests find nothing
 
 
 def simulated_power(design: Design, fit: OrdinalFit, size: int, simulations: int, seed: int) -> np.ndarray:
@@ -22,8 +23,9 @@ def simulated_power(design: Design, fit: OrdinalFit, size: int, simulations: int
     levels = len(fit.thresholds) + 1
     rows = rng.integers(len(design.x), size=(simulations, size))
     cumulative = fit.probabilities(design.x).cumsum(axis=1)[:, :-1]
-    drawn = (rng.random((simulations, size, 1)) > cumulative[rows]).sum(axis=2)
-    complete = (drawn[:, :, None] == np.arange(levels)).any(axis=1).all(axis=1)
+    chance = rng.random((simulations, size))
+    drawn = sum(chance > below[rows] for below in cumulative.T)
+    complete = np.all([(drawn == level).any(axis=1) for level in range(levels)], axis=0)
     cases = (rows * levels + drawn)[complete]
     # The studies of a batch are reweightings of the cases that occur in any of them, which a small cohort keeps few.
     batch = 100 if len(design.x) * levels <= _ROWS_PER_BATCH else max(1, _ROWS_PER_BATCH // size)
@@ -34,15 +36,16 @@ def simulated_power(design: Design, fit: OrdinalFit, size: int, simulations: int
 
 
 def _significant(design: Design, truth: OrdinalFit, cases: np.ndarray) -> np.ndarray:
-    distinct, place = np.unique(cases, return_inverse=True)
-    counts = np.array([np.bincount(study, minlength=len(distinct)) for study in place.reshape(cases.shape)])
+    occurs = np.bincount(cases.ravel()) > 0
+    distinct, place = np.flatnonzero(occurs), occurs.cumsum() - 1
+    counts = np.array([np.bincount(study, minlength=len(distinct)) for study in place[cases]])
     rows, y = np.divmod(distinct, len(truth.thresholds) + 1)
     pool = design.with_rows(rows)
     _, centre, scale = pool.standardised
     slopes = truth.coefficients * np.where(np.isfinite(scale), scale, 0.0)
     start = np.concatenate([slopes, truth.thresholds - centre @ truth.coefficients])
     batch = likelihood_of(pool, y).reweighted(counts)
-    optima = minimise(batch, np.tile(start, (len(cases), 1)))
+    optima = minimise(batch, np.tile(start, (len(cases), 1)), last_step=ROUGH_LOG_ODDS, steps=_STEPS)
     information = batch.information(optima.parameters)
     fitted = optima.converged & identified(information)
     estimates, covariance = optima.parameters[fitted], np.linalg.inv(information[fitted])

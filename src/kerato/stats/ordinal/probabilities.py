@@ -4,7 +4,7 @@ import numpy as np
 
 
 def logistic(value: np.ndarray) -> np.ndarray:
-    return np.exp(-np.logaddexp(0.0, -value))
+    return 1 / (1 + np.exp(np.minimum(-value, 709.0)))
 
 
 def level_probabilities(linear_predictor: np.ndarray, thresholds: np.ndarray) -> np.ndarray:

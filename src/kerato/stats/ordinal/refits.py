@@ -7,7 +7,7 @@ import numpy as np
 
 from kerato.stats.ordinal.design import Design
 from kerato.stats.ordinal.fit import fit_ordinal, likelihood_of, maximise
-from kerato.stats.ordinal.newton import minimise
+from kerato.stats.ordinal.newton import ROUGH_LOG_ODDS, minimise
 from kerato.stats.ordinal.pooling import completed_for
 from kerato.stats.ordinal.probabilities import level_probabilities
 from kerato.stats.ordinal.selection import select
@@ -37,11 +37,12 @@ def refit(design: Design, y: np.ndarray, counts: np.ndarray, *, selecting: bool)
 
 
 def _alone(design: Design, y: np.ndarray, drawn: np.ndarray, *, selecting: bool) -> Refit:
-    rows = np.repeat(np.arange(len(y)), drawn)
-    training = design.with_rows(rows).informative()
+    own = np.flatnonzero(drawn)
+    training = design.with_rows(own).informative()
     if selecting:
-        training = training.with_terms(select(training, y[rows])[0])
-    fit = fit_ordinal(training, y[rows])
+        training = training.with_terms(select(training, y[own], weights=drawn[own])[0])
+    rows = np.repeat(np.arange(len(own)), drawn[own])
+    fit = fit_ordinal(training.with_rows(rows), y[own][rows])
     held_out = np.flatnonzero(drawn == 0)
     x = design.with_rows(held_out).with_columns(fit.columns).x
     return Refit(training.terms, fit.penalised, held_out, fit.probabilities(x))
@@ -50,7 +51,7 @@ def _alone(design: Design, y: np.ndarray, drawn: np.ndarray, *, selecting: bool)
 def _together(design: Design, y: np.ndarray, counts: np.ndarray) -> Iterator[Refit]:
     """Fixed terms are fitted as one batch. A resample with no unique finite optimum is fitted alone."""
     likelihood = likelihood_of(design, y)
-    whole = maximise(likelihood)
+    whole = maximise(likelihood, ROUGH_LOG_ODDS)
     # The start is the fit to all rows, but a unique optimum keeps no trace of its start.
     start = whole.parameters[0] if whole.converged[0] else likelihood.null_parameters()
     batch = likelihood.reweighted(counts)

@@ -67,9 +67,10 @@ def resample(
     if set(ACUITIES) & set(full.terms):
         variants["without_acuity"] = (full.with_terms(set(full.terms) - set(ACUITIES)), plan.selecting)
     tasks: list[Task] = [
-        (name, partial(replicates, design, cohort.y, counts[first : first + _RESAMPLES_PER_TASK], selecting))
+        (name, partial(replicates, design, cohort.y, counts[first : first + step], selecting))
         for name, (design, selecting) in variants.items()
-        for first in range(0, plan.resamples, _RESAMPLES_PER_TASK)
+        for step in [_RESAMPLES_PER_TASK * (1 if selecting or design.has_gaps else 5)]  # fixed terms go as a batch
+        for first in range(0, plan.resamples, step)
     ]
     folds = grouped_folds(
         cohort.y, cohort.patients, min(_FOLDS, *patients_by_level(cohort)), np.random.default_rng(plan.seed)
