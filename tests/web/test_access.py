@@ -17,7 +17,7 @@ from tests.web.helpers import add_history
 PUBLIC = {"/login/", "/health"}
 # Stated here by address, apart from the views' own marks. Whatever is not listed is closed to the role.
 RESEARCHER = r"/(|logout/|password/|calculator/|studies/(|new/.*|in-use/|KEY/(|again/|decide/|report/|files/)))"
-ADMINISTRATOR_ONLY = r"/(administration/.*|studies/(KEY/adopt/|in-use/.+))"
+ADMINISTRATOR_ONLY = r"/(administration/.*|patients/KEY/erase/|studies/(KEY/adopt/|in-use/.+))"
 DESCRIPTION = {"/api/openapi.json"}
 KEY = str(uuid.uuid4())
 

@@ -3,6 +3,7 @@
 import datetime
 import io
 import zipfile
+from pathlib import Path
 
 import pytest
 from django.urls import reverse
@@ -84,6 +85,31 @@ def test_a_preview_stores_nothing_and_a_second_import_adds_nothing(client, previ
         assert {name: archive.read(name) for name in archive.namelist()} == {f.name: f.content for f in scan_files()}
 
 
+def test_an_id_in_another_letter_case_joins_the_patient_born_that_day(db):
+    add_history("ab 1", [50])
+    import_now(f"{HEADER}AB1,{BORN},OS,{TODAY},pentacam,52\n")
+    assert Patient.objects.get().os and not Exam.objects.in_inbox().exists()
+
+
+def test_an_unattended_import_that_is_cut_off_files_the_rest_and_nothing_twice(db, run_jobs, monkeypatch):
+    real = work.file_exams
+
+    def dying(*arguments):
+        if Exam.objects.exists():
+            raise KeyboardInterrupt
+        return real(*arguments)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(work, "CHUNK", 3)
+        patch.setattr(work, "file_exams", dying)
+        import_now(HEADER + "".join(f"P{row % 4},{BORN},OD,202{row // 4}-01-01,pentacam,50\n" for row in range(8)))
+    assert Exam.objects.count() == 3
+    batches.resume(Import.objects.get().pk)
+    run_jobs()
+    counts = batches.tally(Import.objects.get())
+    assert (counts["filed"], counts["new_patient"], counts["known"], Exam.objects.count()) == (8, 4, 0, 8)
+
+
 def test_two_previews_of_the_same_file_store_it_once(preview, decide):
     for page in [preview(*scan_files()), preview(*scan_files())]:
         decide(page, "confirm")
@@ -91,7 +117,7 @@ def test_two_previews_of_the_same_file_store_it_once(preview, decide):
 
 
 def test_real_scans_keep_the_devices_values(shared_data, clinician):
-    paths = [path for exam in find_exams([shared_data / "pentacam" / "v1.21"]).exams for path in exam.files]
+    paths = [Path(path) for exam in find_exams([shared_data / "pentacam" / "v1.21"]).exams for path in exam.files]
     import_now(*(ScanFile(path.name, path.read_bytes()) for path in paths))
     expected = (shared_data / "pentacam" / "expected.csv").read_text(encoding="utf-8")
     assert Exam.objects.count() == len(paths) // 3
@@ -111,9 +137,9 @@ def test_summary_files_are_joined(db):
 
 def test_the_preview_asks_what_a_table_leaves_open(client, run_jobs, preview, decide):
     page = preview("id;birth date;eye;date;steepest\n007;01/02/1990;OD;03/04/2024;52,5\n")
-    assert "“Date order”" in page.context["failures"][0]
+    assert "Set the date order." in page.context["failures"][0]
     page = answer(client, run_jobs, page, date_order="dmy")
-    assert "“Device”" in page.context["failures"][0]
+    assert "which device" in page.context["failures"][0]
     old = answer(client, run_jobs, page, date_order="mdy", device="MS-39")
     page = answer(client, run_jobs, page, date_order="dmy", device="MS-39", **{"column:steepest": "kmax_d"})
     assert b"The preview has changed" in decide(old, "confirm").content
@@ -138,7 +164,7 @@ def test_bad_rows_are_named_and_their_treatment_is_kept(preview, decide, clinici
         (f",{BORN}", "no patient id"),
         ("A,", "no date of birth"),
         ("A,1991-05-17", "another date of birth"),
-        (f"a,{BORN}", "another spelling"),
+        (f"A.,{BORN}", "another spelling"),
     ],
 )
 def test_only_id_and_birth_date_together_join_a_patient(db, row, why):
@@ -300,12 +326,12 @@ def test_text_in_files_stays_text(preview, decide):
 @pytest.mark.parametrize(
     ("table", "words"),
     [
-        (f"patient,side of it,date,device,kmax_d\nA,OD,{TODAY},pentacam,50\n", "give that column the meaning “eye”."),
+        (f"patient,side of it,date,device,kmax_d\nA,OD,{TODAY},pentacam,50\n", "give that column the meaning eye."),
         (
             f"{HEADER}A,{BORN},1,{TODAY},pentacam,50\nA,{BORN},2,{TODAY},pentacam,50\n",
-            "“Eye codes”, such as D,I or 1,2",
+            "Give the eye codes, the right first, such as D,I or 1,2",
         ),
-        (f"{HEADER}A,{BORN},OD,03/04/2024,pentacam,50\n", "Give “Date order”."),
+        (f"{HEADER}A,{BORN},OD,03/04/2024,pentacam,50\n", "Set the date order."),
     ],
 )
 def test_the_page_does_not_speak_of_options(preview, table, words):

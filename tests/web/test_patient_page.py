@@ -93,19 +93,29 @@ def test_follow_up_decisions(chart):
     assert "Enrol in follow-up" in chart.send("follow-up/", decision="discharge")
 
 
+def test_refraction_is_read_as_it_is_written_down(chart):
+    typed = {"OD-sphere_d": "Plano", "OD-cylinder_d": "-1.25 D", "OS-sphere_d": "+0,50", "OS-cylinder_d": "DS"}
+    chart.send("examination/", date=TODAY, **typed)
+    assert [entry.measures for entry in chart.patient.entry_set.order_by("eye")] == [
+        {"sphere_d": 0, "cylinder_d": -1.25},
+        {"sphere_d": 0.5, "cylinder_d": 0},
+    ]
+
+
 def test_decisions_on_a_scan_change_the_verdict_and_can_be_undone(chart):
     decide = chart.exam(-1) + "decide/"
     assert "(OD): Kmax stable" in chart.send(decide, decision="reject")
     assert "(OD): Progressing" in chart.send(decide, decision="undecide")
     assert "(OD): Undetermined" in chart.send(decide, decision="reset")
     assert "(OD): Progressing" in chart.send(decide, decision="unreset")
-    assert "(OD): Kmax stable" in chart.send(decide, decision="unassign")
+    assert "Whose exam is this?" in chart.send(decide, decision="unassign")
+    assert "(OD): Kmax stable" in chart.read()
     assert re.search(r"What was shown.* OD Kmax stable.* OD Undetermined.* OD Progressing", chart.read())
 
 
 def test_the_trends_follow_every_change_to_the_record(chart):
     def trends():
-        return chart.client.get(chart.url + "trends/").text
+        return re.search('class="trends" src="(.*?)"', chart.client.get(chart.url).text)[1]
 
     before = trends()
     assert trends() == before
@@ -160,9 +170,9 @@ def test_uploaded_scans_are_drawn_and_compared_within_one_eye(signed_in, clinici
     assert "Scans added: 3" in chart.send("upload/", exports=uploads(files))
     assert "already holds" in chart.send("upload/", exports=uploads(files))
     parts = [chart.client.get(url).text for url in re.findall(r'data-load="([^"]+)"', chart.client.get(chart.url).text)]
-    right, left, trends, change = parts
+    right, left, change = parts
     assert "Thickness, right eye" in right and "Thickness, left eye" in left and "data-figure" in left
-    assert "<img" in trends and "Change in thickness, right eye" in change
+    assert "Change in thickness, right eye" in change
     across_eyes = chart.exam(2) + chart.exam(0).replace("exams", "since")
     assert chart.client.get(chart.url + across_eyes).status_code == 404
 

@@ -19,7 +19,6 @@ from kerato.web.records.in_use import models_in_use
 from kerato.web.records.models import Adopted, Entry, EyeStatus, Job, Patient, StoredFile, Study
 from kerato.web.studies import work
 from kerato.web.studies.cohorts import eyes_table
-from kerato.web.studies.columns import in_page_words
 from tests.web.helpers import TODAY, add_history, days_ago, import_now, uploads
 
 STAGING = {"device": "sirius", "outcome": "grade", "levels": "healthy,early,mild", "preset": "emklas", "seed": 0}
@@ -72,18 +71,12 @@ def test_a_tables_columns_are_shown_and_corrected_before_the_study(signed_in, re
     unread = start(client, "staging", table, **STAGING)
     run_jobs()
     page = client.get(reverse("study", args=[unread.pk])).text
-    assert "give the meaning “Q, front 8 mm” under “Columns”" in page and "HEADER" not in page
+    assert "q_front_8mm" in page and "--column" not in page
     corrected = {"header": ["grade", "<b>Shape"], "meaning": ["", "q_front_8mm"]}
     client.post(reverse("study-again", args=[unread.pk]), STAGING | corrected)
     study = Study.objects.latest("created")
     assert study.options["columns"] == {"<b>Shape": "q_front_8mm"}
     assert 'value="q_front_8mm" selected' in client.get(reverse("study-again", args=[study.pk])).text
-
-
-def test_a_refusal_names_the_forms_boxes_and_not_the_command_lines_options():
-    said = 'Map headers with --column THEIRS=ours, give --column "K max=k2_d" or give --outcome COL.'
-    meant = "Map headers with “Columns”, give the meaning “K2, D” under “Columns” or give “Outcome”."
-    assert in_page_words(said) == meant
 
 
 def test_studies_on_the_records_change_the_worklist_and_name_nobody(signed_in, administrator, run_jobs, settings):

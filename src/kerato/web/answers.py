@@ -1,19 +1,28 @@
 """The questions that a file can leave open, as form fields. They are the command line's table options."""
 
-import re
 from collections.abc import Mapping
 from typing import Any
 
 from django import forms
 
+from kerato.domain.catalogue import FIELDS, MEASURES
 from kerato.domain.errors import KeratoError
-from kerato.domain.table import TableAccount, TableOptions
+from kerato.domain.hints import without_hints
+from kerato.domain.table import TableOptions
+from kerato.readers.tables.layout import IGNORE
+from kerato.web.clinic.fields import labelled
 
+_TREATMENTS = ("cxl", "cxl_date", "surgery", "surgery_date")  # which a table with a row a patient must give an eye
 _FROM_FILE = ("", "As the file shows")
-DATE_ORDERS = [_FROM_FILE, ("dmy", "Day first"), ("mdy", "Month first")]
-_LISTED = 200
-_OPTION = re.compile(r"`?--([a-z]+(?:-[a-z]+)*)`?(?: NAME| [A-Z]+,[A-Z]+| dmy or mdy)?")
-_CODES_EXAMPLE = re.compile(r"--(?:eye|sex)-codes (?=\w,\w\b)")
+DATE_ORDERS = [_FROM_FILE, ("dmy", "Day first"), ("mdy", "Month first"), ("ymd", "Year first")]
+REMARKS_LISTED = 200
+# What a column can be said to hold.
+MEANINGS = {
+    IGNORE: "Do not read it",
+    **{name: field.label for name, field in FIELDS.items()},
+    **{name: labelled(measure.label, measure.unit) for name, measure in MEASURES.items()},
+    **{f"{name} {eyes}": f"{FIELDS[name].label}, {eyes}" for name in _TREATMENTS for eyes in ("OD", "OS", "OU")},
+}
 
 
 class AnswersForm(forms.Form):
@@ -28,7 +37,7 @@ class AnswersForm(forms.Form):
         try:
             table_options(self.cleaned_data)
         except KeratoError as error:
-            raise forms.ValidationError(in_form_words(str(error))) from None
+            raise forms.ValidationError(without_hints(str(error))) from None
         return self.cleaned_data
 
 
@@ -36,18 +45,3 @@ def table_options(answers: Mapping[str, Any]) -> TableOptions:
     given = {name: answers.get(name) or None for name in AnswersForm.base_fields}
     codes = {name: text.split(",") for name in ("eye_codes", "sex_codes") if (text := given[name])}
     return TableOptions(columns=answers.get("columns") or {}, **given | codes)
-
-
-def in_form_words(message: str) -> str:
-    """Readers name the option that settles a doubt. On a page, --date-order is the box 'Date order'."""
-    message = _CODES_EXAMPLE.sub("", message)
-    return _OPTION.sub(lambda option: f"“{option[1].replace('-', ' ').capitalize()}”", message)
-
-
-def remarks_on(account: TableAccount) -> list[str]:
-    remarks = [note.text for note in account.notes]
-    for title, problems in (("Left out", account.problems), ("Read as missing", account.blanked)):
-        remarks += [f"{title}: {problem.text}" for problem in problems[:_LISTED]]
-        if len(problems) > _LISTED:
-            remarks.append(f"{title}: {len(problems) - _LISTED:,} more.")
-    return remarks

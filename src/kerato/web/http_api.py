@@ -18,14 +18,17 @@ from kerato.assessment.scans import ScanFacts
 from kerato.domain.catalogue import MEASURES
 from kerato.domain.errors import KeratoError
 from kerato.domain.eye import Eye, Sex
+from kerato.domain.hints import without_hints
 from kerato.domain.plain import to_plain
 from kerato.domain.visit import Clinical
 from kerato.readers.tables.clinical import ClinicalRecord
 from kerato.web.accounts.access import CLINICAL, EVERYONE, allow, user_of
+from kerato.web.disk import is_full
 from kerato.web.imports.direct import read_uploads, store_scans
+from kerato.web.pages import disk_full
 from kerato.web.records.audit import audit
 from kerato.web.records.in_use import calculate, models_in_use
-from kerato.web.records.models import Exam, Patient, User
+from kerato.web.records.models import Exam, FormerId, Patient, User
 from kerato.web.records.record import open_record
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=120, pattern=r"^[^\x00]*$")]
@@ -101,7 +104,7 @@ class FollowUp(Open):
 api = NinjaAPI(
     title="Kerato",
     version=__version__,
-    description="A refusal has a 4xx status and says why in `detail`. Kerato is not a certified medical device.",
+    description="A refusal says why in `detail`. Kerato is not a certified medical device.",
     auth=Bearer(),
     docs_url=None,
     urls_namespace="api",
@@ -110,7 +113,9 @@ api = NinjaAPI(
 
 @api.exception_handler(KeratoError)
 def _refused(request: HttpRequest, error: Exception) -> HttpResponse:
-    return api.create_response(request, {"detail": str(error)}, status=422)
+    if is_full(error):
+        return disk_full(request)
+    return api.create_response(request, {"detail": without_hints(str(error))}, status=422)
 
 
 @api.post("/scans", response=list[StoredScan], url_name="scans")
@@ -151,7 +156,8 @@ def score_values(request: HttpRequest, values: Values) -> JsonResponse:
 @api.post("/patients/find", response=Found, url_name="find")
 def find_patient(request: HttpRequest, person: Person) -> dict[str, UUID]:
     """A patient's key, from the id and the date of birth. It is a POST so that neither enters a URL."""
-    found = get_object_or_404(Patient, number=person.patient, birth_date=person.birth_date)
+    stated = {"number": person.patient, "birth_date": person.birth_date}
+    found = Patient.objects.filter(**stated).first() or get_object_or_404(FormerId, **stated).patient
     audit(user_of(request), "looked up by the API", found)
     return {"patient_key": found.pk}
 

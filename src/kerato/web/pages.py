@@ -1,21 +1,29 @@
 """What the pages share: their context, refusals, downloads and the health check."""
 
 import io
-from collections.abc import Iterator
+import sys
+import zipfile
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
+from uuid import UUID
 
 from django.conf import settings
 from django.contrib import messages
+from django.core.exceptions import BadRequest
 from django.db import connection
 from django.http import FileResponse, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 from django.utils.functional import SimpleLazyObject
 
 from kerato.domain.errors import KeratoError
+from kerato.domain.hints import without_hints
 from kerato.web.accounts.access import public
+from kerato.web.disk import FULL, is_full
 from kerato.web.records.models import Exam
 from kerato.web.settings import MAX_UPLOAD_FILES
+
+_BLOCK_BYTES = 1 << 20
 
 
 def page_context(request: HttpRequest) -> dict[str, Any]:
@@ -28,13 +36,36 @@ def reported(request: HttpRequest, done: str = "") -> Iterator[None]:
     try:
         yield
     except KeratoError as error:
-        messages.error(request, str(error))
+        messages.error(request, without_hints(str(error)))
     else:
         messages.success(request, done)
 
 
+def posted_version(request: HttpRequest, name: str = "version") -> int:
+    """The version of the record that the user was looking at."""
+    try:
+        return int(request.POST[name])
+    except (KeyError, ValueError) as error:
+        raise BadRequest from error
+
+
+def posted_keys(request: HttpRequest, name: str) -> list[UUID]:
+    try:
+        return list(map(UUID, request.POST.getlist(name)))
+    except ValueError as error:
+        raise BadRequest from error
+
+
 def download(content: bytes, name: str) -> FileResponse:
     return FileResponse(io.BytesIO(content), as_attachment=True, filename=name)
+
+
+def download_zip(files: Iterable[tuple[str, bytes]], name: str) -> FileResponse:
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
+        for member, content in files:
+            archive.writestr(member, content)
+    return download(packed.getvalue(), name)
 
 
 @public
@@ -48,7 +79,18 @@ def _problem(request: HttpRequest | None, status: int, title: str, text: str) ->
     return render(request, "problem.html", {"title": title, "text": text}, status=status)
 
 
+def disk_full(request: HttpRequest, outcome: str = "Nothing was saved.") -> HttpResponse:
+    while request.read(_BLOCK_BYTES):  # a browser shows no answer to an upload that was cut off
+        pass
+    if request.path.startswith("/api/"):
+        return JsonResponse({"detail": f"{outcome} {FULL}"}, status=507)
+    text = f"{outcome} {FULL}" if request.method == "POST" else FULL
+    return _problem(None, 507, "The disk is full", text)
+
+
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
+    if is_full(exception):  # the session is stored last, and Django calls a failure there a bad request
+        return disk_full(request, "Your change may have been saved, so look before you repeat it.")
     text = f"The address is not this server's, or too much was sent. Put more than {MAX_UPLOAD_FILES} files in a zip."
     return _problem(None, 400, "Not understood", text)
 
@@ -66,5 +108,7 @@ def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
+    if is_full(sys.exception()):
+        return disk_full(request)
     # Without the request, since the database that the navigation reads may be what failed.
-    return _problem(None, 500, "Something went wrong", "The server's log says where. Check that its disk is not full.")
+    return _problem(None, 500, "Something went wrong", "The server's log says where.")

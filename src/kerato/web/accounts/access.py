@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
+from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth import logout
 from django.contrib.auth.views import redirect_to_login
@@ -13,6 +14,7 @@ from django.shortcuts import redirect
 from django.utils.deprecation import MiddlewareMixin
 
 from kerato.web.accounts.tokens import token_user
+from kerato.web.disk import require_room
 from kerato.web.records.models import ClinicSettings, Role, User
 
 ADMINISTRATORS = frozenset({Role.ADMINISTRATOR})
@@ -53,8 +55,12 @@ class AccessMiddleware(MiddlewareMixin):
         roles = getattr(view, "roles", ())
         has_token = getattr(view, "by_token", False) and "Authorization" in request.headers
         if has_token or not getattr(view, "by_session", True):
-            return _check_token(request, roles)
-        return _check_session(request, roles)
+            refusal = _check_token(request, roles)
+        else:
+            refusal = _check_session(request, roles)
+        if refusal is None and length.isdecimal() and int(length) > settings.FILE_UPLOAD_MAX_MEMORY_SIZE:
+            require_room(int(length))  # Django is about to write it to a file
+        return refusal
 
     def process_response(self, request: HttpRequest, response: HttpResponse) -> HttpResponse:
         if (seconds := getattr(request, "idle_seconds", None)) and "text/html" in response.get("Content-Type", ""):

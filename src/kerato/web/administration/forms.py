@@ -11,6 +11,7 @@ from kerato.clinical.intervals import INTERVAL_LABELS, MAX_MONTHS, Intervals
 from kerato.domain.errors import KeratoError
 from kerato.web.answers import DATE_ORDERS
 from kerato.web.records.models import ClinicSettings, Role, User
+from kerato.web.roles import ROLE_CHOICES
 
 _ROLES = "A researcher runs studies and never sees names or birth dates. An administrator can do everything."
 
@@ -18,12 +19,12 @@ _ROLES = "A researcher runs studies and never sees names or birth dates. An admi
 class NewUserForm(forms.Form):
     username = forms.CharField(max_length=60, widget=forms.TextInput(attrs={"autocomplete": "off"}))
     full_name = forms.CharField(max_length=120, required=False)
-    role = forms.ChoiceField(choices=Role.choices, initial=Role.CLINICIAN, help_text=_ROLES)
+    role = forms.ChoiceField(choices=ROLE_CHOICES, initial=Role.CLINICIAN, help_text=_ROLES)
 
 
 class UserForm(forms.Form):
     full_name = forms.CharField(max_length=120, required=False)
-    role = forms.ChoiceField(choices=Role.choices, help_text=_ROLES)
+    role = forms.ChoiceField(choices=ROLE_CHOICES, help_text=_ROLES)
     is_active = forms.BooleanField(label="May sign in", required=False)
 
 

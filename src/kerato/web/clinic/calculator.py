@@ -1,7 +1,7 @@
 """The calculator: one model's inputs, typed or taken from a scan, and what the model makes of them."""
 
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import asdict
 from typing import Any
 from uuid import UUID
 
@@ -10,10 +10,11 @@ from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from kerato.clinical.grades import has_keratoconus
+from kerato.clinical.grades import with_diagnosis
 from kerato.clinical.screening import as_of
 from kerato.domain.acuity import DECIMAL
 from kerato.domain.catalogue import MEASURES
+from kerato.domain.catalogue.headers import ACUITIES
 from kerato.domain.device import device_label
 from kerato.domain.errors import KeratoError
 from kerato.domain.eye import Eye, Sex
@@ -27,13 +28,12 @@ from kerato.simulate.corneas import typical_shape
 from kerato.simulate.exports import simulated_scan
 from kerato.web.accounts.access import CLINICAL, EVERYONE, allow, user_of
 from kerato.web.clinic.fields import (
-    ACUITIES,
     EYE_CHOICES,
     SEX_CHOICES,
     AcuityField,
+    MeasureField,
     NumberField,
     labelled,
-    measure_field,
 )
 from kerato.web.clinic.panels import EyePanel
 from kerato.web.clinic.patient import find_exam
@@ -83,6 +83,8 @@ def calculator_from_scan(request: HttpRequest, pk: UUID, exam: UUID) -> HttpResp
     initial: dict[str, Any] = {
         name: round(value, MEASURES[name].decimals + 2) for name, value in scan.visit.measures.items()
     }
+    facts = asdict(as_of(scan.visit.clinical, scan.visit.date))
+    initial |= {name: "yes" if fact else "no" for name, fact in facts.items() if isinstance(fact, bool)}
     return _page(request, initial | {"sex": scan.visit.sex}, scan, patient=record.patient, panel=panel)
 
 
@@ -124,9 +126,8 @@ def _score(
         return calculate(
             user_of(request), model, values, device=given["measured_on"], eye=eye, sex=sex, clinical=clinical
         )
-    visit, clinical = scan.visit, as_of(scan.visit.clinical, scan.visit.date)
-    if has_keratoconus(visit.measures, clinical):
-        clinical = replace(clinical, keratoconus=True)
+    visit = scan.visit
+    clinical = with_diagnosis(visit.measures, as_of(visit.clinical, visit.date), visit.date)
     # The scan's other measures come too: acuity can put an eye beyond a model that does not take it as an input.
     measures = {**visit.measures, **values}
     return calculate(
@@ -149,7 +150,7 @@ def _input_field(term: Input) -> forms.Field:
     if term.name in ACUITIES:
         return AcuityField(label=labelled(term.label, "decimal"), scale=DECIMAL, help_text=f"{trained}. Or type 20/40.")
     if term.name in MEASURES:
-        return measure_field(MEASURES[term.name], help_text=trained)
+        return MeasureField(MEASURES[term.name], help_text=trained)
     return NumberField(label=labelled(term.label, term.unit), help_text=trained)
 
 

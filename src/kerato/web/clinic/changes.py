@@ -8,21 +8,22 @@ from uuid import UUID
 from django import forms
 from django.contrib import messages
 from django.core.exceptions import BadRequest
+from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
 from kerato.domain.errors import KeratoError
 from kerato.domain.eye import Eye
+from kerato.domain.hints import without_hints
 from kerato.reports.eye.findings import eye_heading
 from kerato.reports.wording import day
 from kerato.web.accounts.access import CLINICAL, allow, user_of
-from kerato.web.answers import in_form_words
 from kerato.web.clinic.forms import DetailsForm, ExaminationForm, NextVisitForm, NoteForm, TreatmentForm, UploadForm
 from kerato.web.imports.direct import upload_for_patient
-from kerato.web.pages import reported
+from kerato.web.pages import posted_version, reported
 from kerato.web.records import actions
-from kerato.web.records.models import Patient
+from kerato.web.records.models import Exam, Patient
 from kerato.web.records.record import open_record
 from kerato.web.records.visits import SAME_VISIT_DAYS
 
@@ -40,7 +41,7 @@ _EXAM: Decisions = {
     "undecide": (partial(actions.judge_exam, accepted=None), "The decision on the scan is taken back."),
     "reset": (partial(actions.reset_baseline, reset=True), "Follow-up now starts from this scan."),
     "unreset": (partial(actions.reset_baseline, reset=False), "Earlier scans count again."),
-    "unassign": (actions.unassign_exam, "The scan is back in the inbox."),
+    "unassign": (actions.unassign_exam, "The scan is out of that record. Say whose it is, or leave it in the inbox."),
 }
 
 
@@ -53,7 +54,8 @@ def decide_follow_up(request: HttpRequest, pk: UUID) -> HttpResponse:
 @allow(CLINICAL)
 @require_POST
 def decide_exam(request: HttpRequest, pk: UUID, exam: UUID) -> HttpResponse:
-    return _decide(request, pk, _EXAM, exam)
+    answer = _decide(request, pk, _EXAM, exam)
+    return redirect("assign", exam) if Exam.objects.in_inbox().filter(pk=exam).exists() else answer
 
 
 @allow(CLINICAL)
@@ -76,7 +78,7 @@ def add_patient(request: HttpRequest) -> HttpResponse:
 @allow(CLINICAL)
 def edit_details(request: HttpRequest, pk: UUID) -> HttpResponse:
     def save(form: DetailsForm) -> str:
-        actions.edit_patient(user_of(request), pk, _version(request), **form.cleaned_data)
+        actions.edit_patient(user_of(request), pk, posted_version(request), **form.cleaned_data)
         return "The details are saved."
 
     def initial(patient: Patient) -> dict[str, Any]:
@@ -111,7 +113,7 @@ def add_note(request: HttpRequest, pk: UUID) -> HttpResponse:
 @allow(CLINICAL)
 def set_date(request: HttpRequest, pk: UUID) -> HttpResponse:
     def save(form: NextVisitForm) -> str:
-        actions.set_date(user_of(request), pk, _version(request), form.cleaned_data["date"])
+        actions.set_date(user_of(request), pk, posted_version(request), form.cleaned_data["date"])
         return "The next visit is saved."
 
     return _form_page(
@@ -130,27 +132,20 @@ def upload_scan(request: HttpRequest, pk: UUID) -> HttpResponse:
     return _form_page(request, pk, "Add a scan", UploadForm, save)
 
 
-def _version(request: HttpRequest) -> int:
-    """The version of the record that the user was looking at."""
-    try:
-        return int(request.POST["version"])
-    except (KeyError, ValueError) as error:
-        raise BadRequest from error
-
-
 def _decide(request: HttpRequest, pk: UUID, decisions: Decisions, *subject: UUID) -> HttpResponse:
     if (decision := decisions.get(request.POST.get("decision", ""))) is None:
         raise BadRequest
     action, done = decision
     with reported(request, done):
-        action(user_of(request), pk, _version(request), *subject)
+        action(user_of(request), pk, posted_version(request), *subject)
     return redirect("patient", pk)
 
 
+@transaction.atomic
 def _save_entries(request: HttpRequest, pk: UUID, form: ExaminationForm | TreatmentForm | NoteForm) -> str:
     """Reads back what was understood, so that a wrong eye or acuity scale is seen at once."""
     entries = form.entries()
-    actions.add_entries(user_of(request), pk, _version(request), entries)
+    actions.add_entries(user_of(request), pk, posted_version(request), entries)
     if not (of_eyes := [entry for entry in entries if entry.eye]):
         return "The note is saved."
     record = open_record(user_of(request), pk, "figure")
@@ -181,7 +176,7 @@ def _form_page(
                 messages.success(request, save(form))
                 return redirect("patient", pk)
             except KeratoError as error:
-                form.add_error(None, in_form_words(str(error)))
+                form.add_error(None, without_hints(str(error)))
                 conflict = isinstance(error, actions.Conflict)
     record = open_record(user_of(request), pk, "figure")
     patient = record.patient
@@ -190,7 +185,7 @@ def _form_page(
         "patient": patient,
         "form": form or form_class(initial=initial(patient)),
         # The newer version is handed over only once the user has been told of it.
-        "record_version": patient.version if form is None or conflict else _version(request),
+        "record_version": patient.version if form is None or conflict else posted_version(request),
         "newest_entries": record.entries[:5] if conflict else (),
     }
     return render(request, template, context)

@@ -3,6 +3,7 @@
 import datetime
 from typing import Any
 
+import pandas as pd
 from django import forms
 from django.utils import timezone
 
@@ -10,9 +11,9 @@ from kerato.domain.acuity import DECIMAL, LOGMAR, parse_acuity
 from kerato.domain.catalogue import Measure
 from kerato.domain.errors import KeratoError
 from kerato.domain.eye import Eye, Sex
+from kerato.readers.tables.numbers import parse_measure
 from kerato.reports.eye.findings import eye_heading
 
-ACUITIES = ("cdva_decimal", "udva_decimal", "lens_acuity_decimal")
 EYE_CHOICES = [(eye.value, eye_heading(eye)) for eye in Eye]
 SEX_CHOICES = [(sex.value, sex.name.capitalize()) for sex in Sex]
 
@@ -26,15 +27,27 @@ class NumberField(forms.FloatField):
         return super().to_python(value and value.replace(",", ".").replace("−", "-"))
 
 
-def measure_field(measure: Measure, **options: Any) -> NumberField:
-    span = f"{measure.label} runs from {measure.show(measure.low)} to {measure.show(measure.high)}."
-    return NumberField(
-        label=labelled(measure.label, measure.unit),
-        min_value=measure.low,
-        max_value=measure.high,
-        error_messages=dict.fromkeys(("min_value", "max_value"), span.replace("%", "%%")),
-        **options,
-    )
+class MeasureField(NumberField):
+    def __init__(self, measure: Measure, **options: Any) -> None:
+        span = f"{measure.label} runs from {measure.show(measure.low)} to {measure.show(measure.high)}."
+        super().__init__(
+            label=labelled(measure.label, measure.unit),
+            min_value=measure.low,
+            max_value=measure.high,
+            error_messages=dict.fromkeys(("min_value", "max_value"), span.replace("%", "%%")),
+            **options,
+        )
+        self.measure = measure
+
+    def to_python(self, value: Any) -> Any:
+        """What is no plain number is read as a table's cell is, so 'plano' and '−1.25 D' will do."""
+        try:
+            return super().to_python(value and value.strip())
+        except forms.ValidationError:
+            [number] = parse_measure(pd.Series([value.strip()], dtype=object), self.measure, "", None).values
+            if pd.isna(number):
+                raise
+            return float(number)
 
 
 def labelled(label: str, unit: str) -> str:

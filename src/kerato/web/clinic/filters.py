@@ -2,6 +2,7 @@
 
 import datetime
 from dataclasses import dataclass
+from typing import Any
 
 from django import template
 from django.urls import reverse
@@ -11,6 +12,7 @@ from kerato.assessment.follow_up import Urgency
 from kerato.clinical.limits import exceeds
 from kerato.clinical.progression import Verdict
 from kerato.domain.eye import Sex
+from kerato.domain.hints import without_hints
 from kerato.reports.eye.findings import grade_pairs, headlines, screening_tone
 from kerato.reports.html import FILTERS
 from kerato.reports.wording import DISCLAIMER, day, number
@@ -19,7 +21,7 @@ from kerato.web.records.models import EyeStatus
 register = template.Library()
 for _name, _filter in FILTERS.items():
     register.filter(_name, _filter)
-for _filter in (screening_tone, grade_pairs, headlines):
+for _filter in (screening_tone, grade_pairs, headlines, without_hints):
     register.filter(_filter)
 
 # URL name, label, and the property of the user that opens it.
@@ -84,6 +86,12 @@ def iso_day(text: str) -> str:
 @register.filter
 def sex(value: str) -> str:
     return Sex(value).name.lower()
+
+
+@register.filter
+def detail(value: Any, name: str) -> str:
+    """One of a patient's details, by its field's name."""
+    return {"birth_date": day, "sex": sex}.get(name, str)(value) if value else "–"
 
 
 @register.simple_tag

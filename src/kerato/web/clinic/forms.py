@@ -7,17 +7,17 @@ from django import forms
 from django.utils import timezone
 
 from kerato.domain.catalogue import MEASURES
+from kerato.domain.catalogue.headers import ACUITIES
 from kerato.domain.eye import Eye
 from kerato.web.clinic.fields import (
-    ACUITIES,
     EYE_CHOICES,
     SEX_CHOICES,
     AcuityField,
     AcuityScaleField,
     DayField,
     FilesField,
+    MeasureField,
     YesNoField,
-    measure_field,
 )
 from kerato.web.records.models import Entry, Treatment
 from kerato.web.records.models.patients import NAME_LENGTH
@@ -54,7 +54,7 @@ class ExaminationForm(forms.Form):
         for eye in Eye:
             fields = {
                 **{name: AcuityField(label=MEASURES[name].label, scale=scale, required=False) for name in ACUITIES},
-                **{name: measure_field(MEASURES[name], required=False) for name in _REFRACTION},
+                **{name: MeasureField(MEASURES[name], required=False) for name in _REFRACTION},
                 **{name: YesNoField(label=label, required=False) for name, label in _FACTS.items()},
             }
             self.fields.update({f"{eye}-{name}": field for name, field in fields.items()})

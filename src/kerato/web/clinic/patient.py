@@ -1,10 +1,7 @@
-"""The patient page. It answers from stored values at once, and the browser then fetches each drawing."""
+"""The patient page. It answers from stored values at once, and the browser then fetches the maps."""
 
-import hashlib
-from functools import partial
 from uuid import UUID
 
-from django.core.cache import cache
 from django.http import FileResponse, Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils import timezone
@@ -18,12 +15,12 @@ from kerato.web.clinic.forms import NoteForm
 from kerato.web.clinic.panels import eye_panels
 from kerato.web.clinic.printout import printout
 from kerato.web.clinic.shown import keep_earlier_scans, what_was_shown
+from kerato.web.imports.copies import copies_of
 from kerato.web.pages import download
 from kerato.web.records.record import ExamRecord, PatientRecord, open_record
 from kerato.web.records.scans import scan_of
 
 _SHOWN_LISTED = 50
-_TRENDS_KEPT_SECONDS = 3600
 
 
 @allow(CLINICAL)
@@ -35,6 +32,9 @@ def patient_page(request: HttpRequest, pk: UUID, exam: UUID | None = None) -> Ht
     context = {
         "record": record,
         "patient": record.patient,
+        "former_ids": [number for number, _ in record.patient.identities()[1:]],
+        "copies": copies_of([each.exam for each in record.exams]).select_related("patient").order_by("date", "eye"),
+        "trends": record.follow_up and trend_picture(record.follow_up),
         "panels": panels,
         "key_tables": findings.key_tables(visits),
         "further_tables": findings.further_tables(visits),
@@ -61,17 +61,6 @@ def differences(request: HttpRequest, pk: UUID, exam: UUID, earlier: UUID) -> Ht
         raise Http404("Only scans of one eye on one device are compared.")
     corneas = _cornea(before), _cornea(after)
     return HttpResponse(differences_html(*corneas, after.visit.eye, after.visit.measures))
-
-
-@allow(CLINICAL)
-def trends(request: HttpRequest, pk: UUID) -> HttpResponse:
-    record = open_record(user_of(request), pk, "figure")
-    if record.follow_up is None:
-        raise Http404("The patient has no visits.")
-    # The slowest drawing. Its key is all that it is drawn from, so it cannot be out of date.
-    key = hashlib.sha256(repr(record.follow_up).encode()).hexdigest()
-    picture = cache.get_or_set(key, partial(trend_picture, record.follow_up), _TRENDS_KEPT_SECONDS)
-    return render(request, "clinic/trends.html", {"picture": picture})
 
 
 @allow(CLINICAL)

@@ -1,6 +1,7 @@
 from django.urls import path
 
-from kerato.web.clinic import calculator, changes, patient, worklist
+from kerato.web.clinic import calculator, changes, merge, patient, worklist
+from kerato.web.erasure.views import erase_page
 
 _PATIENT = "patients/<uuid:pk>/"
 
@@ -11,8 +12,10 @@ urlpatterns = [
     path("patients/new/", changes.add_patient, name="patient-add"),
     path(_PATIENT, patient.patient_page, name="patient"),
     path(_PATIENT + "record.pdf", patient.record_pdf, name="patient-pdf"),
-    path(_PATIENT + "trends/", patient.trends, name="patient-trends"),
     path(_PATIENT + "details/", changes.edit_details, name="patient-details"),
+    path(_PATIENT + "merge/", merge.find_other, name="patient-merge-find"),
+    path(_PATIENT + "merge/<uuid:other>/", merge.merge_page, name="patient-merge"),
+    path(_PATIENT + "erase/", erase_page, name="patient-erase"),
     path(_PATIENT + "examination/", changes.record_examination, name="patient-examination"),
     path(_PATIENT + "treatment/", changes.record_treatment, name="patient-treatment"),
     path(_PATIENT + "note/", changes.add_note, name="patient-note"),

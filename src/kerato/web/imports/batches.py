@@ -12,12 +12,13 @@ from django.utils import timezone
 
 from kerato.domain.errors import KeratoError
 from kerato.domain.scan import ScanFile
+from kerato.web.disk import DiskFull, is_full, require_database_room
 from kerato.web.imports.filing import CHUNK, Outcome, file_exams
 from kerato.web.imports.repeats import hand_over
 from kerato.web.jobs.running import enqueue
 from kerato.web.records.actions import Conflict
 from kerato.web.records.audit import audit, event
-from kerato.web.records.bulk import insert_all
+from kerato.web.records.bulk import chunks, insert_all
 from kerato.web.records.models import ClinicSettings, Exam, Import, Job, Patient, StoredFile, User
 from kerato.web.records.status import STALE, refresh_some
 
@@ -32,14 +33,18 @@ def receive(
     try:
         count = 0
         for file in files:
-            StoredFile.of(batch, file.name, file.content).save(force_insert=True)
+            stored = StoredFile.of(batch, file.name, file.content)
+            require_database_room(2 * len(stored.packed))  # it passes through the log
+            stored.save(force_insert=True)
             count += 1
         if not count:
             raise KeratoError("There are no files to import.")
-    except BaseException:
+        audit(user, "handed in files", batch=batch.pk, files=count)
+    except BaseException as error:
         batch.delete()
+        if is_full(error):
+            raise DiskFull from error
         raise
-    audit(user, "handed in files", batch=batch.pk, files=count)
     return batch
 
 
@@ -114,8 +119,8 @@ def undo(user: User, key: UUID) -> None:
         removed, _ = exams.delete()
         Patient.objects.filter(recheck_on=STALE, made_by_import=True, exam=None, entry=None).delete()
         for heir, theirs in anew.items():
-            for start in range(0, len(theirs), CHUNK):
-                file_exams(heir, theirs[start : start + CHUNK])
+            for chunk in chunks(theirs, CHUNK):
+                file_exams(heir, chunk)
         StoredFile.objects.filter(job=batch).delete()
         batch.stage, batch.state, batch.result = Import.Stage.UNDONE, Job.State.DONE, {}
         batch.save()

@@ -13,6 +13,8 @@ from kerato.domain.eye import Eye
 from kerato.domain.scan import ScanFile
 from kerato.readers.scans import group_exams, read_exam
 from kerato.readers.tables.clinical import ClinicalRecord
+from kerato.web.disk import require_database_room
+from kerato.web.imports.copies import Copies
 from kerato.web.imports.exams import scan_exam
 from kerato.web.imports.filing import Outcome, disputes, file_exams, misfit, place, stored_exams
 from kerato.web.imports.repeats import retire, says_more
@@ -36,9 +38,14 @@ def upload_for_patient(
         patient = get_object_or_404(Patient.objects.select_for_update(), pk=pk)
         for exam, _ in scans:
             _check_is_theirs(exam, patient)
-        stored = stored_exams(exam for exam, _ in scans)
+        stored = stored_exams([exam for exam, _ in scans])
         if any(exam.patient_id not in (None, patient.pk) for exam in stored.values()):
             raise KeratoError("This scan is in another patient's record. Send it to the inbox from there first.")
+        copies = Copies().load(stored)
+        for exam, _ in scans:
+            if problem := copies.settle(exam, in_doubt=False):
+                raise KeratoError(located(problem, file=exam.source, remedy="Send that one to the inbox first."))
+            copies.filed(exam)
         batch, exams = _store(user, "Added from a patient's page", scans)
         filed = {key: exam for key, exam in stored.items() if exam.patient_id}
         known = [x for x in exams if x.fingerprint in filed and not says_more(x, filed[x.fingerprint])]
@@ -54,12 +61,13 @@ def store_scans(user: User | None, title: str, scans: Sequence[Read]) -> list[tu
     """File scans by the usual rule. Returns each one as stored, and whether it is new."""
     ClinicSettings.lock()
     batch, exams = _store(user, title, scans)
-    known = stored_exams(exams)
+    known, distinct = stored_exams(exams), {exam.fingerprint: exam for exam in exams}
+    sent = [distinct[exam.fingerprint] for exam, _ in scans]  # filing may give a scan its copy's fingerprint
     if problems := disputes(exams, known):
         raise KeratoError(problems[0])
     _close(batch, file_exams(batch, exams))
     stored = stored_exams(exams)
-    return [(stored[exam.fingerprint], exam.fingerprint not in known) for exam, _ in scans]
+    return [(stored[exam.fingerprint], exam.fingerprint not in known) for exam in sent]
 
 
 def read_uploads(uploads: Iterable[UploadedFile], told: ClinicalRecord) -> list[Read]:
@@ -83,8 +91,9 @@ def read_scans(files: Sequence[ScanFile], told: ClinicalRecord) -> list[Read]:
 
 
 def _check_is_theirs(exam: Exam, patient: Patient) -> None:
-    other_birth = exam.birth_date and patient.birth_date and exam.birth_date != patient.birth_date
-    if exam.number not in ("", patient.number) or other_birth:
+    born = {birth_date for _, birth_date in patient.identities()}
+    other_birth = exam.birth_date and patient.birth_date and exam.birth_date not in born
+    if (exam.number and not patient.goes_by(exam.number)) or other_birth:
         problem = f"its {'date of birth' if other_birth else 'patient id'} is not this patient's"
         remedy = "If the file is wrong, import it on the Import page and assign it from there."
         raise KeratoError(located(problem, file=exam.source, remedy=remedy))
@@ -97,12 +106,12 @@ def _check_is_theirs(exam: Exam, patient: Patient) -> None:
 
 
 def _store(user: User | None, title: str, scans: Sequence[Read]) -> tuple[Import, list[Exam]]:
+    require_database_room(sum(len(file.content) for _, files in scans for file in files))
     batch = Import.objects.create(user=user, title=title, stage=Import.Stage.CONFIRMED, state=Job.State.DONE)
     distinct = {exam.fingerprint: (exam, files) for exam, files in sorted(scans, key=lambda scan: len(scan[1]))}
     for exam, files in distinct.values():
         stored = StoredFile.objects.bulk_create(StoredFile.of(batch, file.name, file.content) for file in files)
         exam.batch, exam.file_keys = batch, [str(file.pk) for file in stored]
-        exam.save()
     audit(user, "confirmed an import", batch=batch.pk)
     return batch, [exam for exam, _ in distinct.values()]
 

@@ -11,24 +11,28 @@ from kerato.domain.plain import to_plain
 from kerato.domain.scan import Scan
 from kerato.domain.visit import Clinical, Visit
 from kerato.readers.tables.clinical import ClinicalRecord
-from kerato.web.imports.measuring import Measured, measured
+from kerato.web.imports.measuring import Findings, measured
+from kerato.web.records.bulk import new_row
 from kerato.web.records.models import Exam
 from kerato.web.records.models.patients import NAME_LENGTH
+from kerato.web.records.scans import heights_hash
 
-_TEXTS = ("number", "last_name", "first_name", "device")
+_as_json = json.JSONEncoder(default=str, check_circular=False).encode
 _NOTHING_TOLD = ClinicalRecord()
 
 
-def scan_exam(scan: Scan, told: ClinicalRecord = _NOTHING_TOLD, found: Measured | None = None) -> Exam:
+def scan_exam(scan: Scan, told: ClinicalRecord = _NOTHING_TOLD, found: Findings | None = None) -> Exam:
     """`told` is what a table or a person adds. The fingerprint leaves it out, and the day of the export too."""
     given = ScanFacts(
         told.eye, told.device, told.patient, told.date, told.time, told.birth_date, told.sex, told.measures
     )
     facts = ScanFacts.of(scan).joined(given, scan.source)
     heights = [grid.tobytes() for grid in (scan.front_mm, scan.back_mm, scan.epithelium_um) if grid is not None]
-    exam = Exam(
+    exam = new_row(
+        Exam,
         source=scan.source,
         fingerprint=_fingerprint([scan.patient, scan.identity.birth_date, scan.eye, scan.date, scan.time], *heights),
+        heights=heights_hash(scan),
         has_maps=True,
         number=facts.patient or "",
         last_name=scan.identity.last_name or "",
@@ -38,7 +42,7 @@ def scan_exam(scan: Scan, told: ClinicalRecord = _NOTHING_TOLD, found: Measured 
         eye=facts.eye or "",
         date=facts.date,
         time=facts.time,
-        device=scan.device,
+        device=facts.device or scan.device,
         measures=dict(told.measures),
         clinical=_known(told.clinical),
         quality=scan.quality,
@@ -46,11 +50,12 @@ def scan_exam(scan: Scan, told: ClinicalRecord = _NOTHING_TOLD, found: Measured 
         simulated=scan.simulated,
     )
     if facts.eye:
-        measure(exam, found or measured(scan, facts.eye))
+        refined = facts.device != scan.device
+        measure(exam, found if found and not refined else measured(scan, facts.eye, facts.device))
     return _storable(exam)
 
 
-def measure(exam: Exam, found: Measured) -> None:
+def measure(exam: Exam, found: Findings) -> None:
     """Nasal and temporal measures need the eye, so a scan that names none is measured only once it is assigned."""
     exam.measures, exam.computed, exam.warnings = exam.measures | found.measures, found.computed, found.warnings
 
@@ -72,24 +77,23 @@ def row_exam(visit: Visit, last_name: str | None = None, first_name: str | None 
         "simulated": visit.simulated,
     }
     person = {"last_name": last_name or "", "first_name": first_name or "", "sex": visit.sex or ""}
-    return _storable(Exam(source=visit.source, fingerprint=_fingerprint(stated), **stated, **person))
+    exam = new_row(Exam, source=visit.source, fingerprint=_fingerprint(stated), **stated, **person)
+    exam.measures = visit.measures  # so that a large table's values are in memory once
+    return _storable(exam)
 
 
 @lru_cache(maxsize=1024)
-def _stated(clinical: Clinical) -> dict[str, Any]:
+def _known(clinical: Clinical) -> dict[str, Any]:
+    """Exams share it, so it is replaced and never changed."""
     return {name: value for name, value in to_plain(clinical).items() if value is not None}
 
 
-def _known(clinical: Clinical) -> dict[str, Any]:
-    return dict(_stated(clinical))
-
-
 def _fingerprint(stated: object, *contents: bytes) -> str:
-    return hashlib.sha256(b"".join([json.dumps(stated, default=str).encode(), *contents])).hexdigest()
+    return hashlib.sha256(b"".join([_as_json(stated).encode(), *contents])).hexdigest()
 
 
 def _storable(exam: Exam) -> Exam:
-    for text in (getattr(exam, name) for name in _TEXTS):
+    for text in (exam.number, exam.last_name, exam.first_name, exam.device):
         if len(text) > NAME_LENGTH or "\0" in text:
             problem = f"an id, name or device must be text of at most {NAME_LENGTH} letters"
             raise KeratoError(located(problem, file=exam.source, value=text.replace("\0", "?")))

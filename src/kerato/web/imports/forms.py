@@ -1,42 +1,21 @@
 """The forms of the Import and Inbox pages."""
 
-import re
 from collections.abc import Mapping
 from typing import Any
 
 from django import forms
 
-from kerato.domain.catalogue import FIELDS, MEASURES
-from kerato.readers.tables.layout import IGNORE
-from kerato.web.answers import AnswersForm, in_form_words
+from kerato.web.answers import MEANINGS, AnswersForm
 from kerato.web.clinic.fields import EYE_CHOICES, DayField
 from kerato.web.records.models import Import
 
-MEANINGS = {
-    IGNORE: "Do not read it",
-    **{name: field.label for name, field in FIELDS.items()},
-    **{name: measure.label for name, measure in MEASURES.items()},
-}
 _COLUMN = "column:"
-_PHRASES = {
-    r" or --column HEADER=(\w+)": r" or “\1”",
-    r"--column HEADER=(\w+)": r"that column the meaning “\1”",
-    r'--column "[^"]*=(\w+)"': r"it the meaning “\1”",
-    r"give --column\b": "give it another meaning",
-    r"--column says": "You can say",
-    r"--column names": "A meaning is given for",
-}
-
-
-def in_preview_words(message: str) -> str:
-    """The preview has a box beside each column where the command line has --column."""
-    for pattern, words in _PHRASES.items():
-        message = re.sub(pattern, words, message)
-    return in_form_words(message)
 
 
 class ImportAnswersForm(AnswersForm):
-    device = forms.CharField(max_length=60, required=False, help_text="For a table that names none, such as Pentacam.")
+    device = forms.CharField(
+        max_length=60, required=False, help_text="For a table or a Phoenix export that names none."
+    )
     by_id_alone = forms.BooleanField(
         label="Match a table's rows by patient id alone where they have no date of birth", required=False
     )

@@ -8,14 +8,16 @@ from uuid import UUID
 from django.db import transaction
 from django.db.models import Q, QuerySet
 
+from kerato.domain.device import Device
 from kerato.domain.errors import KeratoError
 from kerato.domain.eye import Eye
+from kerato.web.imports.copies import copies_of
 from kerato.web.imports.exams import measure
 from kerato.web.imports.filing import misfit
 from kerato.web.imports.measuring import measured
-from kerato.web.records.actions import Conflict, add_patient, changing
+from kerato.web.records.actions import Conflict, add_patient, changing, unassign_exam
 from kerato.web.records.audit import audit
-from kerato.web.records.models import Exam, Patient, User
+from kerato.web.records.models import ClinicSettings, Exam, Patient, User
 from kerato.web.records.scans import scan_of
 
 _IDENTITY = ("number", "last_name", "first_name", "birth_date", "simulated")
@@ -44,7 +46,16 @@ def likely_patients(exam: Exam) -> QuerySet[Patient]:
 def assign(
     user: User, keys: Sequence[UUID], pk: UUID, *, eye: Eye | None = None, date: datetime.date | None = None
 ) -> None:
-    """`eye` and `date` serve only for a scan whose file holds none."""
+    """`eye` and `date` serve only for a scan whose file holds none. Other exports of the same scans are set aside."""
+    ClinicSettings.lock()
+    exams = _waiting(keys)
+    scans = [exam.heights for exam in exams if exam.heights]
+    if len(set(scans)) < len(scans):
+        raise KeratoError("Two of these are exports of one scan. Tick only the right one.")
+    decisions = {}
+    for replaced in copies_of(exams):
+        decisions[replaced.heights] = replaced.accepted  # it was about the scan, whoever's it is
+        _withdraw_copy(user, replaced, pk)
     with changing(pk, None) as patient:
         for exam in _waiting(keys):
             if exam.has_maps and (eye or date or not exam.eye):
@@ -54,6 +65,7 @@ def assign(
             if problem := misfit(exam, patient):
                 raise KeratoError(problem)
             exam.state, exam.patient, exam.waiting_because = Exam.State.FILED, patient, ""
+            exam.accepted = decisions.get(exam.heights, exam.accepted)
             exam.save()
             audit(user, "assigned an exam", patient, exam=exam.pk, eye=exam.eye, date=exam.date)
 
@@ -73,6 +85,17 @@ def set_aside(user: User, keys: Sequence[UUID], aside: bool) -> None:
     audit(user, "set exams aside" if aside else "returned exams to the inbox", exams=exams)
 
 
+def _withdraw_copy(user: User, copy: Exam, new_owner: UUID) -> None:
+    reason = "Another export of this scan was put in a record."
+    aside = {"state": Exam.State.DISCARDED, "patient": None, "waiting_because": reason}
+    if copy.patient_id and copy.patient_id != new_owner:
+        unassign_exam(user, copy.patient_id, None, copy.pk)  # with its line of a summary file
+        # A record that only the wrong id made is nobody's.
+        Patient.objects.filter(pk=copy.patient_id, made_by_import=True, exam=None, entry=None).delete()
+    Exam.objects.filter(pk=copy.pk).update(**aside)
+    audit(user, "set exams aside", exams=[copy.pk])
+
+
 def _waiting(keys: Sequence[UUID]) -> list[Exam]:
     exams = list(
         Exam.objects.select_for_update().filter(pk__in=keys, state__in=(Exam.State.INBOX, Exam.State.DISCARDED))
@@ -87,4 +110,4 @@ def _complete(exam: Exam, eye: Eye | None, date: datetime.date | None) -> None:
     exam.date = scan.date or date or exam.date
     if scan.eye is None and eye:
         exam.eye = eye
-        measure(exam, measured(scan, eye))
+        measure(exam, measured(scan, eye, Device(exam.device)))

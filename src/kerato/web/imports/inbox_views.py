@@ -4,7 +4,6 @@ from typing import Any
 from uuid import UUID
 
 from django.contrib import messages
-from django.core.exceptions import BadRequest
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -12,10 +11,13 @@ from django.urls import path
 
 from kerato.domain.errors import KeratoError
 from kerato.domain.eye import Eye
+from kerato.domain.hints import without_hints
 from kerato.web.accounts.access import CLINICAL, allow, user_of
 from kerato.web.clinic.forms import DetailsForm
 from kerato.web.imports import inbox
+from kerato.web.imports.copies import copies_of
 from kerato.web.imports.forms import MissingFactsForm
+from kerato.web.pages import posted_keys
 from kerato.web.records.audit import audit
 from kerato.web.records.models import Exam
 from kerato.web.records.scans import scan_of
@@ -46,12 +48,14 @@ def assign_page(request: HttpRequest, exam: UUID) -> HttpResponse:
         if response := _act(request, details, facts):
             return response
     except KeratoError as error:
-        messages.error(request, str(error))
+        messages.error(request, without_hints(str(error)))
     audit(user_of(request), "viewed an exam in the inbox", exam=waiting.pk)
     search = posted.get("search", "").strip()
+    exams = inbox.companions(waiting)
     context = {
         "exam": waiting,
-        "exams": [(each, not posted or str(each.pk) in posted.getlist("exams")) for each in inbox.companions(waiting)],
+        "exams": [(each, not posted or str(each.pk) in posted.getlist("exams")) for each in exams],
+        "copies": copies_of(exams).exclude(patient=None).select_related("patient").order_by("date", "eye"),
         "facts": facts,
         "details": details,
         "search": search,
@@ -74,7 +78,7 @@ def _act(request: HttpRequest, details: DetailsForm, facts: MissingFactsForm) ->
     user, posted = user_of(request), request.POST
     if not {"patient", "new", "aside"} & set(posted):
         return None
-    if not (keys := [_key(text) for text in posted.getlist("exams")]):
+    if not (keys := posted_keys(request, "exams")):
         raise KeratoError("Tick at least one exam.")
     if "aside" in posted:
         inbox.set_aside(user, keys, posted["aside"] == "yes")
@@ -88,16 +92,9 @@ def _act(request: HttpRequest, details: DetailsForm, facts: MissingFactsForm) ->
     if "new" in posted:
         pk = inbox.assign_to_new(user, keys, details.cleaned_data, **given).pk
     else:
-        inbox.assign(user, keys, pk := _key(posted["patient"]), **given)
+        inbox.assign(user, keys, pk := posted_keys(request, "patient")[0], **given)
     messages.success(request, f"Exams added to this record: {len(keys)}.")
     return redirect("patient", pk)
-
-
-def _key(text: str) -> UUID:
-    try:
-        return UUID(text)
-    except ValueError as error:
-        raise BadRequest from error
 
 
 urlpatterns = [path("", inbox_page, name="inbox"), path("<uuid:exam>/", assign_page, name="assign")]

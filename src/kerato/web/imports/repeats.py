@@ -5,19 +5,19 @@ from collections.abc import Sequence
 from uuid import UUID
 
 from kerato.domain.plain import to_plain
-from kerato.web.records.bulk import insert_all, update_all
+from kerato.web.records.bulk import among, chunks, insert_all, new_row, select_all, update_all
 from kerato.web.records.models import Exam, Import, Repeat, StoredFile
 
 _KEYS_AT_ONCE = 10_000
 _WAITING = ("state", "waiting_because")
-_WHOSE = ("number", "birth_date", "eye", "date")
+WHOSE = ("number", "birth_date", "eye", "date")
 # What a table beside a scan, or a missing file of its trio, can change without changing its fingerprint.
-_READING = (*_WHOSE, "time", "sex", "measures", "computed", "clinical", "warnings", "quality", "flagged")
+_READING = (*WHOSE, "time", "sex", "measures", "computed", "clinical", "warnings", "quality", "flagged")
 
 
 def says_more(exam: Exam, stored: Exam) -> bool:
     """The same scan of the same person, now with the rest of its files or with clinical facts."""
-    if not exam.has_maps or any(getattr(exam, name) != getattr(stored, name) for name in _WHOSE):
+    if not exam.has_maps or any(getattr(exam, name) != getattr(stored, name) for name in WHOSE):
         return False
     new, old = ({*each.measures, *each.clinical} - {*each.computed} for each in (exam, stored))
     files = len(exam.file_keys) - len(stored.file_keys)
@@ -26,8 +26,8 @@ def says_more(exam: Exam, stored: Exam) -> bool:
 
 def retire(exams: Sequence[Exam]) -> None:
     """Drop exams that another row stands for, and remember that their imports brought them."""
-    insert_all([Repeat(batch_id=x.batch_id, fingerprint=x.fingerprint, reading=_reading(x)) for x in exams])
-    Exam.objects.filter(pk__in=[exam.pk for exam in exams]).delete()
+    insert_all([new_row(Repeat, batch_id=x.batch_id, fingerprint=x.fingerprint, reading=_reading(x)) for x in exams])
+    Exam.objects.filter(pk__in=among(exam.pk for exam in exams if not exam._state.adding)).delete()
 
 
 def hand_over(batch: Import) -> dict[Import, list[Exam]]:
@@ -44,7 +44,7 @@ def hand_over(batch: Import) -> dict[Import, list[Exam]]:
     heirs = Import.objects.in_bulk({repeat.batch_id for repeat in latest.values()})
     copies: dict[tuple[UUID, str], str] = {}
     anew = defaultdict(list)
-    exams = list(shared)
+    exams = select_all(shared)
     for exam in exams:
         repeat = latest[exam.fingerprint]
         exam.batch = heir = heirs[repeat.batch_id]
@@ -61,9 +61,8 @@ def hand_over(batch: Import) -> dict[Import, list[Exam]]:
             exam.state, exam.patient = Exam.State.PREVIEW, None
             anew[heir].append(exam)
     update_all(exams, ["batch", "file_keys", "patient", *_WAITING, *_READING])
-    spent = [repeat.pk for repeat in latest.values()]
-    for start in range(0, len(spent), _KEYS_AT_ONCE):
-        Repeat.objects.filter(pk__in=spent[start : start + _KEYS_AT_ONCE]).delete()
+    for spent in chunks((repeat.pk for repeat in latest.values()), _KEYS_AT_ONCE):
+        Repeat.objects.filter(pk__in=spent).delete()
     return anew
 
 
@@ -77,7 +76,7 @@ def _read_as(exam: Exam, repeat: Repeat) -> bool:
     """Returns whether that changed whose it is. The eye and date that a person gave a nameless scan stand."""
     fields = (field for field in Exam._meta.fields if field.name in _READING and field.name in repeat.reading)
     reading = {field.name: field.to_python(repeat.reading[field.name]) for field in fields}
-    changed = any(reading[name] != getattr(exam, name) for name in _WHOSE if name in reading)
+    changed = any(reading[name] != getattr(exam, name) for name in WHOSE if name in reading)
     if changed and not (exam.number or reading["number"]):
         return False
     for name, value in reading.items():
@@ -86,5 +85,6 @@ def _read_as(exam: Exam, repeat: Repeat) -> bool:
 
 
 def _copy(key: str, heir: Import) -> str:
-    file = StoredFile.objects.get(pk=key)
+    if (file := StoredFile.objects.filter(pk=key).first()) is None:  # it held a patient who was erased
+        return key
     return str(StoredFile.objects.create(job_id=heir.pk, name=file.name, packed=file.packed).pk)

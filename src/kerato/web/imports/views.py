@@ -1,7 +1,5 @@
 """The Import pages."""
 
-import io
-import zipfile
 from pathlib import Path, PurePosixPath
 from typing import Any
 from uuid import UUID
@@ -9,19 +7,21 @@ from uuid import UUID
 from django.contrib import messages
 from django.core.exceptions import BadRequest
 from django.core.paginator import Paginator
-from django.http import FileResponse, HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import path
 from django.views.decorators.http import require_POST
 
 from kerato.domain.errors import KeratoError
+from kerato.domain.hints import without_hints
 from kerato.web.accounts.access import CLINICAL, allow, user_of
+from kerato.web.answers import MEANINGS
 from kerato.web.imports import batches
 from kerato.web.imports.filing import Outcome
-from kerato.web.imports.forms import MEANINGS, ImportAnswersForm, in_preview_words
+from kerato.web.imports.forms import ImportAnswersForm
 from kerato.web.imports.unpacking import printable, unpack
 from kerato.web.jobs.running import enqueue
-from kerato.web.pages import download, reported
+from kerato.web.pages import download_zip, reported
 from kerato.web.records.audit import audit
 from kerato.web.records.models import ClinicSettings, Exam, Import, Patient
 from kerato.web.records.scans import stored_files
@@ -73,7 +73,7 @@ def import_page(request: HttpRequest, pk: UUID) -> HttpResponse:
         context |= {
             "form": form,
             "tally": batches.tally(batch),
-            "failures": [in_preview_words(failure["text"]) for failure in failures[:_LISTED]],
+            "failures": [without_hints(failure["text"]) for failure in failures[:_LISTED]],
             "can_reread": any(failure["files"] for failure in failures),
             "tables": [_table(table, form.given_columns) for table in batch.result.get("tables", ())],
             "meanings": MEANINGS,
@@ -107,14 +107,14 @@ def decide(request: HttpRequest, pk: UUID) -> HttpResponse:
 
 
 @allow(CLINICAL)
-def original(request: HttpRequest, exam: UUID) -> FileResponse:
+def original(request: HttpRequest, exam: UUID) -> HttpResponseBase:
     found = get_object_or_404(Exam, pk=exam)
+    if not (files := stored_files(found.file_keys)):
+        messages.error(request, "The table that this exam was read from was deleted when another patient was erased.")
+        return redirect("patient", found.patient_id) if found.patient_id else redirect("inbox")
     audit(user_of(request), "downloaded an original", found.patient, exam=found.pk)
-    packed = io.BytesIO()
-    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
-        for file in stored_files(found.file_keys):
-            archive.writestr(PurePosixPath(file.name.replace("\\", "/")).name, file.content)
-    return download(packed.getvalue(), f"original-{found.pk.hex[:8]}.zip")
+    named = ((PurePosixPath(file.name.replace("\\", "/")).name, file.content) for file in files)
+    return download_zip(named, f"original-{found.pk.hex[:8]}.zip")
 
 
 def _table(table: dict[str, Any], given: dict[str, str]) -> dict[str, Any]:
@@ -122,7 +122,7 @@ def _table(table: dict[str, Any], given: dict[str, str]) -> dict[str, Any]:
         {"header": header, "meaning": meaning, "known": known, "given": given.get(header, "")}
         for header, _, meaning, known in table["columns"]
     ]
-    return table | {"columns": columns, "remarks": list(map(in_preview_words, table["remarks"]))}
+    return table | {"columns": columns, "remarks": list(map(without_hints, table["remarks"]))}
 
 
 def _samples(batch: Import) -> list[tuple[Exam, str, str]]:

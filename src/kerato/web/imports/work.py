@@ -6,20 +6,25 @@ Filing goes in small transactions, so that pages keep answering. A restart carri
 import time
 from collections import Counter
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain
+from operator import attrgetter
 
 from django.db import connection, transaction
+from django.db.models import QuerySet, TextField
+from django.db.models.functions import Cast
 
-from kerato.domain.plain import to_plain
+from kerato.domain.bulk import in_bulk
 from kerato.domain.progress import Progress, no_progress
-from kerato.web.imports.filing import CHUNK, Matcher, disputes, file_exams
+from kerato.web.disk import DiskFull, require_database_room
+from kerato.web.imports.filing import CHUNK, Matcher, disputes, file_exams, stored_exams
 from kerato.web.imports.reading import Reading
 from kerato.web.jobs.running import PAUSE_SECONDS, claim, fail, note, running
 from kerato.web.records.audit import audit
-from kerato.web.records.bulk import insert_all
-from kerato.web.records.models import Exam, Following, Import, Job, Patient, StoredFile
+from kerato.web.records.bulk import Item, among, chunks, insert_all, select_all
+from kerato.web.records.models import Exam, Following, Import, Job, Patient, Repeat, StoredFile
 from kerato.web.records.status import refresh
 
+_EXAM_BYTES = 1800
 _SAMPLES = 50  # of each outcome, in the preview
 
 
@@ -41,63 +46,89 @@ def run_now(batch: Import, shown: Progress = no_progress) -> None:
 
 def _run(batch: Import, shown: Progress) -> None:
     with running(batch, shown) as progress:
-        if batch.stage == Import.Stage.PREVIEW:
-            _preview(batch, progress)
-        if batch.stage == Import.Stage.CONFIRMED:
-            _file(batch, progress)
+        if batch.unattended:
+            _file_unseen(batch, progress)
+        elif batch.stage == Import.Stage.PREVIEW:
+            try:
+                _preview(batch, progress)
+            except DiskFull:
+                _previewed(batch).delete()  # half a preview is of no use, and its room is needed
+                raise
+        else:
+            _file_previewed(batch, progress)
         note(batch, state=Job.State.DONE)
 
 
 def _preview(batch: Import, progress: Progress) -> None:
-    Exam.objects.filter(batch=batch).delete()
+    _previewed(batch).delete()
     reading, matcher = Reading(batch), Matcher(batch)
     counts: Counter[str] = Counter()
     samples = []
-    exams = reading.exams(progress)
-    while chunk := list(islice(exams, CHUNK)):
-        patients = list(Patient.objects.filter(number__in={exam.number for exam in chunk}))
-        for exam, (outcome, _) in zip(chunk, matcher.decide(chunk, patients), strict=True):
-            exam.batch = batch
+    for chunk in chunks(reading.exams(progress), CHUNK):
+        for exam, (outcome, _) in zip(chunk, matcher.decide(chunk, Patient.objects.all()), strict=True):
             counts[outcome.value] += 1
             if counts[outcome.value] <= _SAMPLES:
                 samples.append([str(exam.pk), outcome.value])
-        reading.failures += [{"text": text, "files": []} for text in disputes(chunk, matcher.stored)]
+        reading.remark(disputes(chunk, matcher.stored))
+        require_database_room(_room(len(chunk)))
         with transaction.atomic():
             note(batch, error="")
             insert_all(chunk)
-    tables = [
-        to_plain(table) | {"columns": [[c.header, c.name, c.meaning, c.known] for c in table.columns if c.header]}
-        for table in reading.tables
-    ]
-    batch.result = {"expected": counts, "samples": samples, "failures": reading.failures, "tables": tables}
-    batch.result["books"] = reading.book_keys
-    with transaction.atomic():
-        note(batch, result=batch.result)
-        if batch.unattended:
-            batch.stage = Import.Stage.CONFIRMED
-            Import.objects.filter(pk=batch.pk).update(stage=batch.stage)
-            audit(batch.user, "confirmed an import", batch=batch.pk)
+    note(batch, result=reading.account() | {"expected": counts, "samples": samples})
 
 
-def _file(batch: Import, progress: Progress) -> None:
+def _file_previewed(batch: Import, progress: Progress) -> None:
     # By id, so that most patients are worked out once.
-    keys = list(
-        Exam.objects.filter(batch=batch, state=Exam.State.PREVIEW).order_by("number", "source").values_list("pk")
-    )
-    for done, chunk in _chunks([key for (key,) in keys], CHUNK):
-        progress(done, len(keys))
-        with transaction.atomic():
-            exams = sorted(Exam.objects.filter(pk__in=chunk), key=lambda exam: (exam.number, exam.created))
-            batch.result["filed"] = Counter(batch.result.get("filed")) + file_exams(batch, exams)
-            note(batch, result=batch.result)
+    keys = list(_previewed(batch).order_by("number", "created").values_list(Cast("pk", TextField()), flat=True))
+    require_database_room(_room(len(keys)) // 2)
+    for chunk in _in_turns(keys, CHUNK, progress):
+        exams = select_all(Exam.objects.filter(pk__in=among(chunk)))
+        _file(batch, sorted(exams, key=attrgetter("number", "created")))
     if batch.options.get("enrol"):
         _enrol(batch)
     drop_unused_files(batch)
 
 
+def _file_unseen(batch: Import, progress: Progress) -> None:
+    """Nobody will look at a preview, so none is stored. After a stop, the files are read again."""
+    _previewed(batch).delete()
+    reading = Reading(batch)
+    exams = sorted(reading.exams(progress), key=attrgetter("number"))
+    if batch.stage == Import.Stage.PREVIEW:
+        require_database_room(_room(len(exams)))
+        for scans in chunks((exam for exam in exams if exam.has_maps), CHUNK):
+            reading.remark(disputes(scans, stored_exams(scans)))
+        batch.stage, batch.result = Import.Stage.CONFIRMED, reading.account()
+        with transaction.atomic():
+            note(batch, result=batch.result)
+            Import.objects.filter(pk=batch.pk).update(stage=batch.stage)
+            audit(batch.user, "confirmed an import", batch=batch.pk)
+    brought = (table.objects.filter(batch=batch).values_list("fingerprint", flat=True) for table in (Exam, Repeat))
+    done = set(chain(*brought))
+    for chunk in _in_turns([exam for exam in exams if exam.fingerprint not in done], CHUNK, progress):
+        _file(batch, chunk)
+    drop_unused_files(batch)
+
+
+def _room(exams: int) -> int:
+    """In bytes. One transaction's worth stands in the log as well."""
+    return _EXAM_BYTES * (exams + min(exams, CHUNK))
+
+
+def _previewed(batch: Import) -> QuerySet[Exam]:
+    return Exam.objects.filter(batch=batch, state=Exam.State.PREVIEW)
+
+
+@transaction.atomic
+@in_bulk()
+def _file(batch: Import, exams: list[Exam]) -> None:
+    batch.result["filed"] = Counter(batch.result.get("filed")) + file_exams(batch, exams)
+    note(batch, result=batch.result)
+
+
 def _enrol(batch: Import) -> None:
     found = Patient.objects.filter(candidate=True, exam__batch=batch).values_list("pk", flat=True).distinct()
-    for _, chunk in _chunks(list(found), CHUNK // 20):
+    for chunk in _in_turns(list(found), CHUNK // 20):
         with transaction.atomic():
             patients = list(Patient.objects.select_for_update().filter(pk__in=chunk, candidate=True).order_by("pk"))
             for patient in patients:
@@ -115,12 +146,14 @@ def drop_unused_files(batch: Import) -> None:
     if used:  # a table that says whose the scans are is an original too
         used.update(batch.result.get("books", ()))
     unused = [key for key in StoredFile.objects.filter(job=batch).values_list("pk", flat=True) if str(key) not in used]
-    for _, chunk in _chunks(unused, CHUNK):
+    for chunk in _in_turns(unused, CHUNK):
         StoredFile.objects.filter(pk__in=chunk).delete()
 
 
-def _chunks(keys: list, size: int) -> Iterator[tuple[int, list]]:
-    for start in range(0, len(keys), size):
-        if start and connection.vendor == "sqlite":
+def _in_turns(items: list[Item], size: int, progress: Progress = no_progress) -> Iterator[list[Item]]:
+    """With a pause between, in which others can write."""
+    for turn, chunk in enumerate(chunks(items, size)):
+        if turn and connection.vendor == "sqlite":
             time.sleep(PAUSE_SECONDS)
-        yield start, keys[start : start + size]
+        progress(turn * size, len(items))
+        yield chunk

@@ -5,13 +5,14 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from django.db import OperationalError, transaction
+from django.db import transaction
 from django.db.models import QuerySet
 from django_tasks import TaskResultStatus, task
 from django_tasks_db.models import DBTaskResult
 
 from kerato.domain.errors import KeratoError
 from kerato.domain.progress import Progress, no_progress
+from kerato.web.disk import FULL, is_full
 from kerato.web.records.models import Import, Job, Study
 
 PAUSE_SECONDS = 0.12  # between transactions; SQLite's waiting writers look for their turn every 0.1 s
@@ -68,14 +69,14 @@ def running(job: Job, shown: Progress = no_progress) -> Iterator[Progress]:
         yield progress
     except Cancelled:
         pass
-    except KeratoError as error:
-        fail(job, str(error))
-    except (OperationalError, OSError):
-        logger.exception("Job %s failed", job.pk)
-        fail(job, "The data could not be written. Check that the server's disk is not full.")
     except Exception as error:
-        logger.exception("Job %s failed", job.pk)
-        fail(job, f"An internal error ({type(error).__name__}) stopped it. The server's log says where.")
+        if is_full(error):
+            fail(job, FULL)
+        elif isinstance(error, KeratoError):
+            fail(job, str(error))
+        else:
+            logger.exception("Job %s failed", job.pk)
+            fail(job, f"An internal error ({type(error).__name__}) stopped it. The server's log says where.")
 
 
 def fail(job: Job, why: str) -> None:

@@ -24,13 +24,17 @@ class Conflict(KeratoError):
     """The record changed after the user opened it."""
 
 
+def check_version(patient: Patient, version: int | None) -> None:
+    if version not in (None, patient.version):
+        raise Conflict("This record changed after you opened it, so nothing was saved. Check it, then try again.")
+
+
 @contextmanager
 def changing(pk: UUID, version: int | None) -> Iterator[Patient]:
     """Lock a patient for a change. `version` is the one that the user saw; None only adds, and overwrites nothing."""
     with transaction.atomic():
         patient = get_object_or_404(Patient.objects.select_for_update(), pk=pk)
-        if version not in (None, patient.version):
-            raise Conflict("This record changed after you opened it, so nothing was saved. Check it, then try again.")
+        check_version(patient, version)
         yield patient
         patient.version += 1
         patient.made_by_import &= version is None
@@ -95,13 +99,13 @@ def reset_baseline(user: User, pk: UUID, version: int, exam_pk: UUID, reset: boo
     _change_sitting(user, pk, version, exam_pk, action, resets_baseline=reset)
 
 
-def unassign_exam(user: User, pk: UUID, version: int, exam_pk: UUID) -> None:
+def unassign_exam(user: User, pk: UUID, version: int | None, exam_pk: UUID) -> None:
     undone = {"state": Exam.State.INBOX, "patient": None, "accepted": None, "resets_baseline": False}
     reason = f"{user.display_name} took it out of a patient's record."
     _change_sitting(user, pk, version, exam_pk, "sent a scan to the inbox", waiting_because=reason, **undone)
 
 
-def _change_sitting(user: User, pk: UUID, version: int, exam_pk: UUID, action: str, **changes: Any) -> None:
+def _change_sitting(user: User, pk: UUID, version: int | None, exam_pk: UUID, action: str, **changes: Any) -> None:
     with changing(pk, version) as patient:
         [(sittings, _)] = load_sittings([patient])
         sitting = next((each for each in sittings if each.visit.source == str(exam_pk)), None)

@@ -5,6 +5,7 @@ from typing import Any
 
 from django.utils import timezone
 
+from kerato.web.records.bulk import new_row
 from kerato.web.records.models import AuditEvent, Patient, User
 
 _SAME_LOOK = datetime.timedelta(minutes=5)
@@ -17,7 +18,7 @@ def audit(user: User | None, action: str, patient: Patient | None = None, /, **d
 def event(user: User | None, action: str, patient: Patient | None, /, **detail: Any) -> AuditEvent:
     """Not yet stored."""
     key = patient.pk if patient else None
-    return AuditEvent(username=user.username if user else "", action=action, patient_key=key, detail=detail)
+    return new_row(AuditEvent, username=user.username if user else "", action=action, patient_key=key, detail=detail)
 
 
 def audit_look(user: User, action: str, patient: Patient) -> None:

@@ -11,11 +11,11 @@ from django.shortcuts import get_object_or_404
 from kerato import __version__
 from kerato.assessment.follow_up import EyeFollowUp, PatientFollowUp
 from kerato.assessment.scans import Assessment, ScanFacts, assess
-from kerato.clinical.grades import Grades, grade, has_keratoconus
+from kerato.clinical.grades import Grades, grade, with_diagnosis
 from kerato.clinical.screening import Screening, as_of, screen
 from kerato.domain.eye import Eye
 from kerato.domain.plain import to_plain
-from kerato.domain.scan import Identity
+from kerato.domain.scan import PHOENIX, Identity
 from kerato.domain.visit import Visit
 from kerato.models.score import Score
 from kerato.models.scoring import score_eye
@@ -71,9 +71,8 @@ class PatientRecord:
         return next((each for each in self.exams if each.visit.source == str(key)), None)
 
     def scores(self, exam: ExamRecord) -> tuple[Score, ...]:
-        visit, clinical = exam.visit, exam.visit.clinical
-        if has_keratoconus(visit.measures, as_of(clinical, visit.date)):
-            clinical = replace(clinical, keratoconus=True)
+        visit = exam.visit
+        clinical = with_diagnosis(visit.measures, visit.clinical, visit.date)
         eye: dict[str, Any] = {name: getattr(visit, name) for name in ("device", "eye", "sex", "date", "simulated")}
         models = sorted(self.rules.models_for(visit), key=lambda model: model.is_risk)
         return tuple(score_eye(model, visit.measures, clinical=clinical, **eye) for model in models)
@@ -91,13 +90,15 @@ class PatientRecord:
     def assessment(self, exam: ExamRecord) -> Assessment:
         """The maps come from the original bytes, and the rest from the record, which may have corrected the file."""
         visit, patient = exam.visit, self.patient
-        read = assess(scan_of(exam.exam), ScanFacts(eye=visit.eye))
+        scan = scan_of(exam.exam)
+        read = assess(scan, ScanFacts(eye=visit.eye, device=visit.device if scan.device == PHOENIX else None))
         given = {name: value for name, value in visit.measures.items() if name not in read.computed}
         return replace(
             read,
             patient=patient.number,
             identity=Identity(patient.last_name, patient.first_name, patient.birth_date),
             sex=visit.sex,
+            device=visit.device,
             date=visit.date,
             given=given,
             clinical=visit.clinical,

@@ -1,21 +1,26 @@
 """Reading a stored scan again from its original bytes."""
 
+import hashlib
 from collections.abc import Iterable
 from typing import Any
 
 from kerato.domain.scan import Scan, ScanFile
-from kerato.readers.scans import Exam as Export
-from kerato.readers.scans import read_exam
+from kerato.readers import scans
 from kerato.web.records.models import Exam, StoredFile
 
 
 def stored_files(keys: Iterable[Any]) -> tuple[ScanFile, ...]:
-    """In the order of their keys."""
+    """In the order of their keys. A table that held an erased patient is no longer there."""
     keys = list(map(str, keys))
     found = {str(file.pk): ScanFile(file.name, file.content) for file in StoredFile.objects.filter(pk__in=keys)}
-    return tuple(found[key] for key in keys)
+    return tuple(found[key] for key in keys if key in found)
 
 
 def scan_of(exam: Exam) -> Scan:
-    export = Export(exam.source, stored_files(exam.file_keys))
-    return read_exam(export, date_order=exam.batch.options.get("date_order"))
+    export = scans.Exam(exam.source, stored_files(exam.file_keys))
+    return scans.read_exam(export, date_order=exam.batch.options.get("date_order"))
+
+
+def heights_hash(scan: Scan) -> str:
+    """Of the front surface alone, since the back may be placed differently when a file of the three is missing."""
+    return hashlib.sha256(scan.front_mm.tobytes()).hexdigest()

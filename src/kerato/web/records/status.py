@@ -1,6 +1,7 @@
 """Each patient's stored status, which the worklist sorts by. Whatever could change it either refreshes or marks it."""
 
 import datetime
+from collections import defaultdict
 from collections.abc import Sequence
 
 from django.db import transaction
@@ -9,9 +10,9 @@ from django.db.models import QuerySet
 from kerato.assessment.follow_up import EyeFollowUp, Urgency
 from kerato.clinical.intervals import add_months
 from kerato.clinical.screening import ScreeningResult, as_of, screen
-from kerato.web.records.bulk import insert_all, update_all
+from kerato.web.records.bulk import among, insert_all, new_row, save_all
 from kerato.web.records.in_use import Rules, current_rules
-from kerato.web.records.models import Exam, EyeStatus, Following, Patient
+from kerato.web.records.models import Exam, EyeStatus, Following, FormerId, Patient
 from kerato.web.records.visits import Sitting, load_sittings
 
 RECENT_MONTHS = 12  # a patient who is not enrolled raises an alert only for this long after a scan
@@ -29,13 +30,17 @@ def place_of(alert: int | None, due: datetime.date | None) -> int:
 
 
 def refresh(patients: Sequence[Patient], arriving: Sequence[Exam] = ()) -> None:
-    """Call it within the transaction that has locked and changed these patients."""
-    rules = current_rules()
+    """Call it within the transaction that has locked and changed these patients. It stores those that are new."""
+    rules, keys = current_rules(), among(patient.pk for patient in patients)
+    former = defaultdict(list)
+    for key, number in FormerId.objects.filter(patient__in=keys).values_list("patient", "number"):
+        former[key].append(number)
     eyes = []
     for patient, (sittings, _) in zip(patients, load_sittings(patients, arriving), strict=True):
+        patient.search_text = patient.words(former[patient.pk])
         eyes += _work_out(patient, sittings, rules)
-    update_all(patients, [*_STORED, "date_set"])
-    EyeStatus.objects.filter(patient__in=patients).delete()
+    save_all(patients, [*_STORED, "date_set"])
+    EyeStatus.objects.filter(patient__in=keys).delete()
     insert_all(eyes)
 
 
@@ -85,7 +90,6 @@ def _work_out(patient: Patient, sittings: list[Sitting], rules: Rules) -> list[E
     )
     patient.last_visit = max((eye.last_visit for eye in eyes), default=None)
     patient.place = place_of(patient.alert, patient.due)
-    patient.search_text = patient.words()
 
     turning = [*map(_recent_until, eyes), *(visit.date for eye in eyes for visit in eye.visits)]
     turning += [treatment.date for eye in eyes for treatment in eye.treatments]
@@ -110,8 +114,9 @@ def _eye_status(patient: Patient, eye: EyeFollowUp) -> EyeStatus:
     if latest and not all(each.precedes(latest.date) for each in operated):
         latest = None  # it shows a cornea that the eye no longer has
     screening = screen(latest.measures, as_of(latest.clinical, latest.date)).result if latest else None
-    return EyeStatus(
-        patient=patient,
+    return new_row(
+        EyeStatus,
+        patient_id=patient.pk,
         eye=eye.eye,
         device=eye.device,
         verdict=eye.verdict,

@@ -8,6 +8,7 @@ from django.db.models import Q, QuerySet
 from kerato.domain.device import device_label
 from kerato.domain.errors import KeratoError
 from kerato.readers.tables import NamedBytes
+from kerato.web.disk import require_database_room
 from kerato.web.jobs.running import cancel, enqueue
 from kerato.web.records.audit import audit
 from kerato.web.records.models import StoredFile, Study, User
@@ -25,6 +26,7 @@ def start_study(user: User, kind: str, options: dict[str, Any], table: NamedByte
     title = ", ".join(filter(None, [str(Study.Kind(kind).label), device_label(options.get("device", ""))]))
     study = Study.objects.create(user=user, kind=kind, title=title, options=options, on_records=table is None)
     if table:
+        require_database_room(len(table.content))
         StoredFile.of(study, table.name, table.content).save(force_insert=True)
     audit(user, "started a study", study=study.pk, kind=kind, on_records=study.on_records)
     enqueue(study)

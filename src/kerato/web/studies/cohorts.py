@@ -6,7 +6,6 @@ Each patient has a random pseudonym, and all of a patient's dates are moved back
 import datetime
 import math
 from collections.abc import Iterator
-from itertools import islice
 from typing import Any
 
 import pandas as pd
@@ -20,6 +19,7 @@ from kerato.domain.eye import Eye
 from kerato.domain.progress import Progress, no_progress
 from kerato.domain.visit import Visit
 from kerato.reports.spreadsheet import csv_bytes
+from kerato.web.records.bulk import chunks
 from kerato.web.records.models import Patient
 from kerato.web.records.visits import load_sittings
 
@@ -54,10 +54,8 @@ def eyes_table(device: str, progress: Progress = no_progress) -> bytes:
 def _histories(progress: Progress) -> Iterator[tuple[Patient, list[Visit]]]:
     # A clinic's studies never take in simulated patients, nor the demo's real ones.
     everyone = list(Patient.objects.filter(simulated=settings.DEMO).order_by("pseudonym"))
-    remaining, done = iter(everyone), 0
-    while patients := list(islice(remaining, _CHUNK)):
-        progress(done, len(everyone))
-        done += len(patients)
+    for turn, patients in enumerate(chunks(everyone, _CHUNK)):
+        progress(turn * _CHUNK, len(everyone))
         for patient, (sittings, _) in zip(patients, load_sittings(patients), strict=True):
             yield patient, [sitting.visit for sitting in sittings]
 
@@ -107,9 +105,8 @@ def _row(patient: Patient, visit: Visit) -> Row:
 
 
 def _table(rows: Iterator[Row], when_empty: str) -> bytes:
-    parts = []
-    while chunk := list(islice(rows, 10 * _CHUNK)):  # a frame takes a tenth of the memory of its rows
-        parts.append(pd.DataFrame(chunk))
+    # A frame takes a tenth of the memory of its rows.
+    parts = [pd.DataFrame(chunk) for chunk in chunks(rows, 10 * _CHUNK)]
     if not parts:
         raise KeratoError(when_empty)
     table = pd.concat(parts).dropna(axis="columns", how="all")

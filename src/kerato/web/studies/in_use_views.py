@@ -9,6 +9,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from kerato.domain.errors import KeratoError
+from kerato.domain.hints import without_hints
 from kerato.models.file import builtin_names, load_model, model_text
 from kerato.web.accounts.access import ADMINISTRATORS, EVERYONE, allow, user_of
 from kerato.web.imports.unpacking import read_whole
@@ -29,7 +30,7 @@ def standing(product: StoredFile) -> dict[str, Any]:
     try:
         return {"adopted": _PRODUCTS[product.name](product.content, product.name)}
     except KeratoError as error:
-        return {"unusable": str(error)}
+        return {"unusable": without_hints(str(error))}
 
 
 @allow(EVERYONE)

@@ -1,7 +1,5 @@
 """The Studies pages."""
 
-import io
-import zipfile
 from typing import Any
 from uuid import UUID
 
@@ -14,16 +12,17 @@ from django.urls import path
 from django.views.decorators.http import require_POST
 
 from kerato.domain.errors import KeratoError
+from kerato.domain.hints import without_hints
 from kerato.models.file import parse_model
 from kerato.readers.tables import NamedBytes
 from kerato.web.accounts.access import EVERYONE, allow, user_of
 from kerato.web.answers import AnswersForm
 from kerato.web.imports.unpacking import read_whole
-from kerato.web.pages import download, reported
+from kerato.web.pages import download, download_zip, reported
 from kerato.web.records.audit import audit
 from kerato.web.records.models import Job, StoredFile, Study
 from kerato.web.studies import actions, in_use_views
-from kerato.web.studies.columns import columns_context, corrections, in_page_words
+from kerato.web.studies.columns import columns_context, corrections
 from kerato.web.studies.forms import StudyForm
 
 PURPOSES = {
@@ -105,7 +104,8 @@ def study_page(request: HttpRequest, pk: UUID) -> HttpResponse:
     context: dict[str, Any] = {
         "study": study,
         "job": study,
-        "error": in_page_words(study.error),
+        "error": without_hints(study.error),
+        "remarks": list(map(without_hints, study.result.get("remarks", ()))),
         "may_change": actions.may_change(user_of(request), study),
         "table": StoredFile.objects.filter(job=study, is_output=False).values_list("name", flat=True).first(),
     }
@@ -147,16 +147,11 @@ def outputs(request: HttpRequest, pk: UUID) -> FileResponse:
     study = _study(request, pk)
     if not (files := list(StoredFile.objects.filter(job=study, is_output=True).order_by("name"))):
         raise Http404
-    name = f"{study.kind}-{study.created:%Y%m%d}-{pk.hex[:4]}"
     if study.kind == Study.Kind.EXPORT:
         audit(user_of(request), "exported the pseudonymised cohort", study=pk)
-        return download(files[0].content, f"{name}.csv")
+        return download(files[0].content, f"{study.name}.csv")
     audit(user_of(request), "downloaded a study", study=pk)
-    packed = io.BytesIO()
-    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
-        for file in files:
-            archive.writestr(file.name, file.content)
-    return download(packed.getvalue(), f"{name}.zip")
+    return download_zip(((file.name, file.content) for file in files), f"{study.name}.zip")
 
 
 def _study(request: HttpRequest, pk: UUID) -> Study:

@@ -2,18 +2,22 @@
 
 import os
 import shutil
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 from django.conf import settings
 from django.db import transaction
 
 import kerato
-from kerato.domain.progress import Progress
-from kerato.models.file import load_model
+from kerato.domain.errors import KeratoError
+from kerato.domain.progress import Progress, no_progress
+from kerato.models.file import Model, load_model
 from kerato.readers.tables import NamedBytes
-from kerato.readers.tables.visits import read_visits
-from kerato.web.answers import remarks_on, table_options
+from kerato.studies.validation.overlap import training_rows
+from kerato.web.answers import REMARKS_LISTED, table_options
+from kerato.web.disk import require_database_room
 from kerato.web.jobs.running import claim, note, running
 from kerato.web.records.in_use import parsed_file
 from kerato.web.records.models import Adopted, Job, StoredFile, Study
@@ -37,10 +41,11 @@ def run_study(key: str) -> None:
         if study.kind == Study.Kind.EXPORT:
             outputs = {"cohort.csv": visits_table(progress=progress)}
         else:
-            out = folder / f"{study.kind}-{study.created:%Y%m%d}-{study.pk.hex[:4]}"  # which names the model
+            out = folder / study.name  # which names the model
             _run(study, _table(study, progress), out, progress)
             outputs = {path.relative_to(out).as_posix(): path.read_bytes() for path in out.rglob("*") if path.is_file()}
         files = [StoredFile.of(study, name, content, is_output=True) for name, content in outputs.items()]
+        require_database_room(sum(len(file.packed) for file in files))
         with transaction.atomic():
             note(study, state=Job.State.DONE)
             StoredFile.objects.bulk_create(files, batch_size=10)
@@ -61,7 +66,10 @@ def _run(study: Study, table: NamedBytes, out: Path, progress: Progress) -> None
     given = study.options
     options: dict[str, Any] = {name: given[name] for name in _OWN_OPTIONS.get(study.kind, ()) if given.get(name)}
     options |= {"device": given["device"], "out": out, "force": True, "table_options": table_options(given)}
-    long_work = {"progress": progress, "jobs": max(1, (os.cpu_count() or 1) - 1)}  # a core is left for the pages
+    long_work: dict[str, Any] = {
+        "progress": progress,
+        "jobs": max(1, (os.cpu_count() or 1) - 1),
+    }  # a core is left for the pages
     out.mkdir(parents=True, exist_ok=True)
     match study.kind:
         case Study.Kind.STAGING:
@@ -70,19 +78,21 @@ def _run(study: Study, table: NamedBytes, out: Path, progress: Progress) -> None
             limits = None if given.get("outcome") else _limits_file(given["device"], out.parent)
             kerato.study_progression(table, limits=limits, **options, **long_work)
         case Study.Kind.VALIDATION:
-            kerato.validate(table, model=_model(given["model"]), **options)
+            model = _model(given["model"])
+            kerato.validate(table, model=model, training=_training_rows(model), **options)
         case _:
-            _repeatability(study, table, out)
+            [account] = kerato.study_repeatability(table, seed=given["seed"], **options).accounts
+            note(study, result={"remarks": [account.summary, *account.remarks(REMARKS_LISTED)]})
 
 
-def _repeatability(study: Study, table: NamedBytes, out: Path) -> None:
-    from kerato.api.study_repeatability import write_repeatability
-    from kerato.studies.repeatability import estimate_repeatability
-
-    device = study.options["device"]
-    read = read_visits(table, table_options(study.options), device, strict=False)
-    write_repeatability(estimate_repeatability(read.visits, device=device, seed=study.options["seed"]), out)
-    note(study, result={"remarks": [read.table.account.summary, *remarks_on(read.table.account)]})
+def _training_rows(model: Model) -> pd.DataFrame | None:
+    """The rows that a model was fitted on, if its study is kept here. A validation leaves out their patients."""
+    fitted = Study.objects.filter(kind__in=(Study.Kind.STAGING, Study.Kind.PROGRESSION), state=Job.State.DONE)
+    for study in (study for study in fitted if study.name == model.name):
+        with suppress(KeratoError):  # the card then says that the test is not known to be independent
+            patient = None if study.options.get("patient") == "none" else study.options.get("patient")
+            return training_rows(model, _table(study, no_progress), table_options(study.options), patient)
+    return None
 
 
 def _model(choice: str) -> Any:

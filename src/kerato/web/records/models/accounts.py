@@ -7,12 +7,7 @@ from django.db import models
 from django.utils import timezone
 
 from kerato.web.records.models.keyed import Keyed
-
-
-class Role(models.TextChoices):
-    ADMINISTRATOR = "administrator"
-    CLINICIAN = "clinician"
-    RESEARCHER = "researcher"
+from kerato.web.roles import ROLE_CHOICES, Role
 
 
 class Users(BaseUserManager):
@@ -23,7 +18,7 @@ class Users(BaseUserManager):
 class User(Keyed, AbstractBaseUser):
     username = models.CharField(max_length=60, unique=True, validators=[UnicodeUsernameValidator()])
     full_name = models.CharField(max_length=120, blank=True)
-    role = models.CharField(max_length=20, choices=Role.choices, default=Role.CLINICIAN)
+    role = models.CharField(max_length=20, choices=ROLE_CHOICES, default=Role.CLINICIAN.value)
     is_active = models.BooleanField("may sign in", default=True)
     must_change_password = models.BooleanField(default=False)
 

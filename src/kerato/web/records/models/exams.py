@@ -7,7 +7,7 @@ from django.core.serializers.json import DjangoJSONEncoder
 from django.db import models
 
 from kerato.web.records.models.keyed import Keyed
-from kerato.web.records.models.patients import NAME_LENGTH, Patient
+from kerato.web.records.models.patients import NAME_LENGTH, Patient, listed_name
 from kerato.web.records.models.work import Import
 
 
@@ -26,12 +26,13 @@ class Exam(Keyed):
     state = models.CharField(max_length=10, choices=State.choices, default=State.PREVIEW)
     patient = models.ForeignKey(Patient, models.PROTECT, null=True)
     patient_id: UUID | None
-    batch = models.ForeignKey(Import, models.PROTECT)
+    batch = models.ForeignKey(Import, models.PROTECT, db_index=False)  # exam_batch_state serves
     batch_id: UUID
     waiting_because = models.TextField(blank=True)
     source = models.TextField()
     file_keys = models.JSONField(default=list)
     fingerprint = models.CharField(max_length=64)
+    heights = models.CharField(max_length=64, null=True)  # of a scan, a hash of its maps alone
     has_maps = models.BooleanField(default=False)
 
     # Whose the file says that it is.
@@ -63,7 +64,7 @@ class Exam(Keyed):
         indexes = [
             models.Index(fields=["state", "device"], name="exam_state"),
             models.Index(fields=["batch", "state"], name="exam_batch_state"),
-            models.Index(fields=["fingerprint"], name="exam_fingerprint"),
+            models.Index(fields=["heights"], condition=models.Q(heights__isnull=False), name="exam_heights"),
         ]
         constraints = [
             models.UniqueConstraint(fields=["fingerprint"], condition=~models.Q(state="preview"), name="stored_once"),
@@ -82,7 +83,7 @@ class Exam(Keyed):
 
     @property
     def name(self) -> str:
-        return ", ".join(filter(None, (self.last_name, self.first_name)))
+        return listed_name(self.last_name, self.first_name)
 
 
 class Repeat(models.Model):

@@ -2,6 +2,7 @@
 
 import datetime
 import secrets
+from collections.abc import Iterable
 from uuid import UUID
 
 from dateutil.relativedelta import relativedelta
@@ -11,6 +12,7 @@ from kerato.assessment.follow_up import Urgency
 from kerato.clinical.screening import ScreeningResult
 from kerato.domain.catalogue import FIELDS, MEASURES
 from kerato.domain.eye import Eye
+from kerato.domain.ids import id_key
 from kerato.domain.words import compact
 from kerato.web.records.models.keyed import Keyed
 
@@ -29,6 +31,10 @@ class Treatment(models.TextChoices):
     RINGS = "rings", "Ring segments"
     GRAFT = "graft", "Graft"
     OTHER = "other", "Other surgery"
+
+
+def listed_name(last_name: str, first_name: str) -> str:
+    return ", ".join(filter(None, (last_name, first_name)))
 
 
 def new_pseudonym() -> str:
@@ -78,7 +84,7 @@ class Patient(Keyed):
 
     @property
     def name(self) -> str:
-        return ", ".join(filter(None, (self.last_name, self.first_name))) or "No name"
+        return listed_name(self.last_name, self.first_name) or "No name"
 
     @property
     def age(self) -> int | None:
@@ -107,11 +113,28 @@ class Patient(Keyed):
     def _status(self, eye: Eye) -> "EyeStatus | None":
         return next((status for status in self.eyes.all() if status.eye == eye), None)  # type: ignore[attr-defined]
 
-    def words(self) -> str:
+    def identities(self) -> list[tuple[str, datetime.date | None]]:
+        """The id and date of birth, and then those of each record that was merged into this one."""
+        former = FormerId.objects.filter(patient=self).order_by("number")
+        return [(self.number, self.birth_date), *former.values_list("number", "birth_date")]
+
+    def goes_by(self, number: str) -> bool:
+        return any(id_key(number) == id_key(known) for known, _ in self.identities())
+
+    def words(self, former_numbers: Iterable[str]) -> str:
         """What a search looks in. A birth date is there in each order that people type it."""
         born = self.birth_date
         dates = [f"{born:%Y%m%d} {born:%d%m%Y} {born:%m%d%Y}"] if born else []
-        return " ".join([*map(compact, (self.number, self.last_name, self.first_name)), *dates])
+        return " ".join([*map(compact, (self.number, *former_numbers, self.last_name, self.first_name)), *dates])
+
+
+class FormerId(models.Model):
+    """The id of a record that was merged away. The tomographer may go on using it."""
+
+    number = models.CharField(max_length=NAME_LENGTH, primary_key=True)
+    birth_date = models.DateField(null=True)
+    patient = models.ForeignKey(Patient, models.CASCADE)
+    patient_id: UUID
 
 
 class EyeStatus(models.Model):

@@ -17,6 +17,8 @@ class Job(Keyed):
         FAILED = "failed"
         CANCELLED = "cancelled"
 
+    BUSY = (State.RECEIVING, State.WAITING, State.RUNNING)
+
     user = models.ForeignKey(User, models.PROTECT, null=True)  # nobody, for the watched folder and the command line
     title = models.TextField()
     state = models.CharField(max_length=10, choices=State.choices, default=State.RECEIVING)
@@ -28,7 +30,7 @@ class Job(Keyed):
 
     @property
     def busy(self) -> bool:
-        return self.state in (Job.State.RECEIVING, Job.State.WAITING, Job.State.RUNNING)
+        return self.state in Job.BUSY
 
 
 class Import(Job):
@@ -51,6 +53,11 @@ class Study(Job):
 
     kind = models.CharField(max_length=20, choices=Kind.choices)
     on_records = models.BooleanField()
+
+    @property
+    def name(self) -> str:
+        """Of its model and its download."""
+        return f"{self.kind}-{self.created:%Y%m%d}-{self.pk.hex[:4]}"
 
 
 class StoredFile(Keyed):
