@@ -13,7 +13,7 @@ _STOP_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")
 
 
 def main() -> None:
-    gc.set_threshold(50_000)  # imports and results make many objects that last; sweeping them costs a fifth of a run
+    gc.set_threshold(200_000)  # imports and results make many objects that last; sweeping them costs a fifth of a run
     # Our matrices are small and work is shared out by process, so BLAS threads only get in the way.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     prepare_streams()
@@ -35,10 +35,10 @@ def main() -> None:
 
 
 def _run() -> None:
-    from kerato.cli.commands import gathered
+    from kerato.cli.commands import app_for
 
     try:
-        gathered()(prog_name="kerato")
+        app_for(sys.argv[1:])(prog_name="kerato")
     finally:
         sys.stdout.flush()
 

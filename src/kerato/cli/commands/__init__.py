@@ -10,9 +10,12 @@ from kerato import __version__
 from kerato.cli.app import app
 
 
-def gathered() -> typer.Typer:
-    for module in pkgutil.iter_modules(__path__):
-        import_module(f"{__name__}.{module.name}")
+def app_for(arguments: list[str]) -> typer.Typer:
+    """With only the module that the arguments name, if they name one: the others would cost a tenth of a short run."""
+    modules = [module.name for module in pkgutil.iter_modules(__path__)]
+    named = {"_".join(arguments[:words]).replace("-", "_") for words in (1, 2)}
+    for name in named.intersection(modules) or modules:
+        import_module(f"{__name__}.{name}")
     return app
 
 
