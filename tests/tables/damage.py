@@ -56,7 +56,7 @@ CELLS = [
     "kmax_d OU", "patient OD", "eye OS", "Sex R",
 ]  # fmt: skip
 TYPED = [True, 1e308, -1, 0.25, datetime.time(1), datetime.timedelta(40), datetime.datetime(1900, 1, 1), 10**18]
-JSON_VALUES = [None, True, 0, -1, 1e308, 1e-320, float("nan"), 10**400, "", "\ud800", [], {}, [[]], {"": ""}, *CELLS]
+JSON_VALUES = [None, True, 0, -1, 60, 1e308, 1e-320, float("nan"), 10**400, "", "\ud800", [], {}, [[]], {"": ""}]
 
 
 def damaged_rows(rng, text, cells=CELLS):
@@ -148,9 +148,10 @@ def damaged_xls(rng, text):
 def damaged_json(rng, sound):
     def damaged(value):
         if not isinstance(value, dict | list) or rng.random() < 0.1:
-            return rng.choice(JSON_VALUES)
+            return rng.choice(rng.choice([JSON_VALUES, JSON_VALUES, CELLS]))
         copy = value.copy()
-        key = rng.choice(list(value) if isinstance(value, dict) else range(len(value)))
+        keys = list(value) if isinstance(value, dict) else range(len(value))
+        key = rng.choice([*keys, *[keys[-1]] * 8])  # the last holds the substance
         copy[rng.choice(CELLS) if isinstance(value, dict) and rng.random() < 0.2 else key] = damaged(value[key])
         return copy
 

@@ -104,6 +104,10 @@ def test_what_settles_where_a_short_year_stands(header, cells, order, expected):
     assert days(column(header, *cells, date_order=order).frame["date"]) == expected
 
 
+def test_a_row_of_units_may_be_dashes_alone():
+    assert read("patient,Kmax,K1\n,-,-\nA,50,44\n").rows == (3,)
+
+
 def test_a_birth_date_shows_that_the_year_is_last():
     assert days(read("date,dob\n23-01-15,30-04-98\n").frame["date"]) == ["2015-01-23"]
 

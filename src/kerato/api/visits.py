@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import pandas as pd
 
@@ -90,8 +90,11 @@ def _join_twins(gathered: Gathered) -> None:
     visits = gathered.visits
     if twins := sorted(twin_ids({visit.patient for visit in visits if visit.patient})):
         spelling, notes = one_spelling(twins, ((visit.patient, visit.birth_date, visit.sex) for visit in visits))
-        for found in (visits, gathered.unread):
-            found[:] = [replace(each, patient=spelling.get(each.patient or "", each.patient)) for each in found]
+
+        def respelled(found: list[Any]) -> list[Any]:
+            return [replace(each, patient=spelling.get(each.patient, each.patient)) for each in found]
+
+        gathered.visits, gathered.unread = respelled(visits), respelled(gathered.unread)
         gathered.notes += notes
 
 

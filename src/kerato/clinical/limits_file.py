@@ -19,7 +19,7 @@ VERSION = 1
 MAX_BYTES = 1_000_000
 _REMEDY = "Give the limits.json that `kerato study repeatability` writes."
 
-_Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+_Positive = Annotated[float, Field(gt=0, lt=1e6, allow_inf_nan=False)]
 
 
 class _Stamp(BaseModel):

@@ -123,7 +123,7 @@ def _are_units(cells: Sequence[str], headers: Sequence[str]) -> bool:
     # The first cell of a data row is nearly always filled; that keeps an eye coded D from passing as dioptres.
     units = [key for cell in cells if (key := compact(cell))]
     known = all(unit in UNIT_WORDS or unit in ("logmar", "decimal") for unit in units)
-    return known and len(units) > (0 if not cells[0] else 1) and len(cells) <= len(headers)
+    return known and (len(units) > 1 or not cells[0]) and len(cells) <= len(headers)
 
 
 def no_header(source: str) -> KeratoError:

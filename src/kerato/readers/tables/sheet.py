@@ -18,7 +18,7 @@ from kerato.domain.table import Column, RowProblem, Table, TableOptions, find_co
 from kerato.readers.tables.dates import has_time
 from kerato.readers.tables.grid import Grid
 from kerato.readers.tables.labels import changed_by_excel
-from kerato.readers.tables.layout import is_pentacam_summary, lay_out, targets_of
+from kerato.readers.tables.layout import Claim, is_pentacam_summary, lay_out, targets_of
 from kerato.readers.tables.reading import DATES, Read, Reading
 from kerato.readers.tables.two_eyes import unfold
 
@@ -105,12 +105,14 @@ class Sheet(OpenTable):
             self._derived["device"] = "a Pentacam summary file"
         self._derived = {name: origin for name, origin in self._derived.items() if name not in claims}
         self.columns = (
-            *(
-                Column(claim.header, claim.name, claim.known, claim.remark, grid.by_eye.get(claim.position, ()))
-                for claim in claims.values()
-            ),
+            *map(self._column, claims.values()),
             *(Column("", name, True, origin) for name, origin in self._derived.items()),
         )
+
+    def _column(self, claim: Claim) -> Column:
+        if self.grid.by_eye and claim.name == "eye":
+            return Column("", claim.name, True, "from the headers")
+        return Column(claim.header, claim.name, claim.known, claim.remark, self.grid.by_eye.get(claim.position, ()))
 
     def proven_date_orders(self) -> set[str]:
         return Reading(self.grid, self._layout, self._options, DATES).proven_orders
@@ -139,7 +141,7 @@ class Sheet(OpenTable):
                 notes.append(Note("column_not_read", f"{column.name} is not read. {doubt}"))
                 continue
             values[column.name] = read.values
-            remarks = self._derived.get(column.name) or "; ".join(read.remarks)
+            remarks = self._derived.get(column.name) or "; ".join(read.remarks) or column.conversion
             columns.append(replace(column, conversion=remarks))
             (problems if column.name in required else blanked).extend(
                 problem for problem in read.problems if problem.row not in misfits
@@ -179,7 +181,7 @@ class Sheet(OpenTable):
                     stated = reading.column(name).values
                     facts.append(stated.astype(object).where(stated.notna(), None))
             spelling, notes = one_spelling(twins, zip(frame["patient"], *facts, strict=True))
-            frame["patient"] = frame["patient"].map(spelling).fillna(frame["patient"]).astype("str")
+            frame["patient"] = frame["patient"].map(lambda patient: spelling.get(patient, patient))
             yield from notes
 
     def _in_order(self, problems: Sequence[RowProblem]) -> tuple[RowProblem, ...]:

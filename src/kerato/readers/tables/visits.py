@@ -13,7 +13,7 @@ from kerato.domain.device import Device, device_label, parse_device
 from kerato.domain.errors import KeratoError, Note, located
 from kerato.domain.eye import Eye
 from kerato.domain.phrases import some
-from kerato.domain.table import RowProblem, Table, TableOptions
+from kerato.domain.table import RowProblem, Table, TableOptions, resolve_column
 from kerato.domain.visit import Visit
 from kerato.readers.tables import OpenTable, Source, open_table
 from kerato.readers.tables.labels import FLAGGED, changed_by_excel
@@ -76,8 +76,8 @@ def read_for_visits(sheet: OpenTable, needed: Iterable[str] = ("kmax_d",), extra
 
 def table_visits(table: Table, device: str | None = None, *, strict: bool = True) -> VisitTable:
     """Visits from a table that is already read. Unless `strict`, rows may name another device than the one given."""
-    for key in _KEYS:
-        table.resolve(key)
+    for key in _KEYS:  # a column that keeps the header "Date", but is the user's own, will not do
+        resolve_column([column for column in table.columns if column.known], key, table.source)
     table = _with_device(table, None if device is None else parse_device(device), strict)
     table = table.without(_unplaced(table))
     left_out = []

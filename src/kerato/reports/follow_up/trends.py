@@ -91,7 +91,7 @@ def _measures(patient: PatientFollowUp, visits: Sequence[Visit]) -> list[str]:
 def _row(patient: PatientFollowUp, name: str, period: Period) -> list[dict[str, object] | None]:
     """Fellow eyes may lie far apart, so each has its own range. Equal spans let their slopes be compared."""
     eyes = [patient.of(side) for side in Eye]
-    trends = [eye and _trend(eye, name, period[1]) for eye in eyes]
+    trends = [_trend(eye, name, period[1]) if eye else None for eye in eyes]
     least = _LEAST_SPAN_BACK_D if name == "k2_back_d" else _LEAST_SPAN[MEASURES[name].unit]
     span = max([least, *(1.35 * (max(trend.values) - min(trend.values)) for trend in trends if trend)])
     return [
