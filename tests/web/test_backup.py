@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 from django.core.management import call_command
 
+from kerato import simulate_scans
 from kerato.domain.errors import KeratoError
 from kerato.web.records import migrations
 from kerato.web.server.backup import refuse_newer
@@ -135,9 +136,11 @@ def test_the_first_format_is_restored_added_to_backed_up_and_upgraded(tmp_path, 
 
 
 def test_a_first_start_that_is_cut_off_can_be_tried_again(tmp_path, run_kerato, new_database):
-    arguments = ["admin", "add-user", "first", "--data", tmp_path / "clinic", *new_database()]
+    simulate_scans(tmp_path / "scans", patients=1)
+    arguments = ["admin", "import", tmp_path / "scans", "--json", "--data", tmp_path / "clinic", *new_database()]
     assert subprocess.run([sys.executable, "-c", CUT_OFF, *arguments], capture_output=True).returncode == 9
-    assert run_kerato(*arguments).returncode == 0
+    again = run_kerato(*arguments)
+    assert again.returncode == 0 and json.loads(again.stdout)["to_records"] == 2
 
 
 def test_what_is_no_backup_or_a_newer_one_is_refused(tmp_path):

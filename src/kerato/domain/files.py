@@ -11,6 +11,11 @@ from pathlib import Path
 from kerato.domain.errors import KeratoError
 
 
+def as_text(path: str | Path) -> str:
+    """A path that can be shown and stored. On Linux a name may hold bytes that are not UTF-8, as from a Windows zip."""
+    return str(path).encode(errors="surrogateescape").decode(errors="replace")
+
+
 def refuse_overwrite(*paths: Path | None, force: bool) -> None:
     """Refuse places that are taken or cannot be written. Call before the work starts, so that it costs no waiting.
 

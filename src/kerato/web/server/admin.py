@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from kerato.domain.errors import KeratoError, located
-from kerato.domain.files import refuse_overwrite
+from kerato.domain.files import as_text, refuse_overwrite
 from kerato.domain.progress import Progress, no_progress
 from kerato.domain.table import TableOptions
 from kerato.web.folder import Site, open_folder
@@ -58,11 +59,7 @@ def import_files(
     from kerato.readers.tables.mapping import read_mapping
 
     found = find_exams(paths)
-    files = [
-        file
-        for file in (*(file for exam in found.exams for file in exam.files), *found.others)
-        if isinstance(file, Path)
-    ]
+    files = [Path(str(file)) for file in chain(*(exam.files for exam in found.exams), found.others)]
     answers = answers | asdict(table_options)
     if mapping := answers.pop("mapping_file"):
         answers["columns"] = read_mapping(mapping) | answers["columns"]
@@ -72,11 +69,13 @@ def import_files(
         from kerato.web.imports.unpacking import is_litter, unpack
         from kerato.web.imports.work import run_now
 
+        files = [path for path in files if not is_litter(path.name)]
+        remarks = [f"{path} is no file or plain folder, and was passed over." for path in files if not path.is_file()]
+
         def streams() -> Iterator:
-            for path in files:
-                if path.is_file() and not is_litter(path.name):
-                    with path.open("rb") as stream:
-                        yield str(path), stream
+            for path in filter(Path.is_file, files):
+                with path.open("rb") as stream:
+                    yield as_text(path), stream
 
         batch = receive(None, "Command line", unpack(streams()), unattended=True, **answers)
         run_now(batch, progress)
@@ -89,7 +88,7 @@ def import_files(
             to_inbox=counts["inbox"],
             already_imported=counts["known"],
             failures=[failure["text"] for failure in batch.result["failures"]],
-            remarks=[line for table in tables for line in (table["summary"], *table["remarks"]) if line],
+            remarks=remarks + [line for table in tables for line in (table["summary"], *table["remarks"]) if line],
         )
 
 

@@ -47,7 +47,8 @@ def write_backup(site: Site, path: Path) -> None:
                 manifest["tables"] = _copy_out(archive)
             else:
                 with tempfile.TemporaryDirectory(dir=site.scratch) as folder, connection.cursor() as cursor:
-                    cursor.execute("VACUUM INTO %s", [str(snapshot := Path(folder, DATABASE_FILE))])
+                    snapshot = Path(folder, DATABASE_FILE)
+                    cursor.execute("VACUUM INTO CAST(%s AS TEXT)", [bytes(snapshot)])  # a path need not be UTF-8
                     archive.write(snapshot, DATABASE_FILE)
             archive.writestr(MANIFEST, json.dumps(manifest, indent=2))
 
