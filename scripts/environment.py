@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import signal
 import subprocess
 import sys
 import venv
@@ -22,7 +23,8 @@ def install(*extras: str) -> None:
     if all(stamp.exists() for stamp in stamps):
         return
     print("Installing Kerato into .venv; this takes a few minutes, once.", file=sys.stderr)
-    if not PYTHON.exists():
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # no traceback; the next run carries on
+    if not (PYTHON.exists() and any(VENV.glob("installed-*"))):  # one that was cut short may lack pip
         venv.create(VENV, with_pip=True, symlinks=os.name != "nt")
     target = f".[{','.join(extras)}]" if extras else "."
     if subprocess.call([PYTHON, "-m", "pip", "install", "-q", "-c", "constraints.txt", "-e", target], cwd=ROOT):
@@ -35,4 +37,5 @@ def run(module: str, *arguments: str) -> None:
     command = [str(PYTHON), "-m", module, *arguments]
     if os.name != "nt":
         os.execv(PYTHON, command)  # so that a signal reaches the program itself
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the program too, which stops in its own time
     sys.exit(subprocess.call(command))
