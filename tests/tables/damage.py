@@ -148,7 +148,8 @@ def damaged_xls(rng, text):
 def damaged_json(rng, sound):
     def damaged(value):
         if not isinstance(value, dict | list) or rng.random() < 0.1:
-            return rng.choice(rng.choice([JSON_VALUES, JSON_VALUES, CELLS]))
+            alike = CELLS if isinstance(value, str) else [1e-9, 0.5, 53, 999_999]
+            return rng.choice(rng.choice([JSON_VALUES, alike, alike]))
         copy = value.copy()
         keys = list(value) if isinstance(value, dict) else range(len(value))
         key = rng.choice([*keys, *[keys[-1]] * 8])  # the last holds the substance

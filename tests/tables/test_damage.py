@@ -17,7 +17,7 @@ from tests.tables.helpers import column, file, workbook
 
 
 @pytest.mark.parametrize(
-    ("attempt", "times"), [(damage.read_a_table, 40), (damage.read_a_mapping, 10), (damage.read_limits, 30)]
+    ("attempt", "times"), [(damage.read_a_table, 40), (damage.read_a_mapping, 25), (damage.read_limits, 30)]
 )
 def test_damaged_files(attempt, times, tmp_path):
     refusals = []

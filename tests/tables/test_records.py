@@ -67,7 +67,7 @@ def test_the_device_is_never_assumed():
     with pytest.raises(KeratoError, match="Name the device"):
         read_visits(file("patient,eye,date,kmax\nA,OD,2025-01-01,50\n"))
     mixed = file("patient,eye,date,kmax,device\nA,OD,2025-01-01,50,Sirius\nA,OS,2025-01-01,50,\n")
-    with pytest.raises(KeratoError, match="row 2: the device is Sirius, but --device is Pentacam"):
+    with pytest.raises(KeratoError, match="row 2: the device is Sirius, but Pentacam is named"):
         read_visits(mixed, device="pentacam")
     assert [visit.device for visit in read_visits(mixed, device="pentacam", strict=False).visits] == [
         "sirius",

@@ -32,6 +32,7 @@ _TIME = re.compile(
     r" ?(?:([ap])\.? ?m\.?)? ?(?:Z|UTC|[+-][0-9:]{2,5})?$",
     re.IGNORECASE,
 )
+_ISO = re.compile(r"([0-9]{4})-([0-9]{2})-([0-9]{2})")  # the usual case, spared the rest
 _PARTS = re.compile(r"[0-9]{1,9}|[^\W\d_]+")
 EXCEL_DAY_NUMBER = re.compile(r"([1-6][0-9]{4})([.,][0-9]+)?")
 _EXCEL_DAY_ZERO = datetime.date(1899, 12, 30)
@@ -79,6 +80,8 @@ def time_within(text: str) -> datetime.time | None:
 def date_readings(text: str) -> Readings:
     if len(text) > 60:
         return Readings()
+    if iso := _ISO.fullmatch(text):
+        return _certain(_date(*iso.groups()))
     if serial := EXCEL_DAY_NUMBER.fullmatch(text):
         return _certain(_EXCEL_DAY_ZERO + datetime.timedelta(days=int(serial[1])))
     text = _TIME.sub("", text.replace("\u202f", " ").replace("\xa0", " "))
