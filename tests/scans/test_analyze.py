@@ -162,6 +162,19 @@ def test_a_trio_that_lost_its_suffixes_is_one_scan(tmp_path, cone, cone_files):
     assert len(analysis) == 1 and [failure.source for failure in analysis.failures] == [str(tmp_path / "3.csv")]
 
 
+def test_a_rearranged_folder_gives_each_exam_and_names_its_copies(tmp_path, cone_files):
+    ele, cur, pac = cone_files["pentacam"]
+    save(tmp_path / "a", [ScanFile(ele.name.lower(), ele.content), cur])
+    save(tmp_path / "thickness", [pac])
+    save(tmp_path / ".trash", [ele])
+    assert len(kerato.analyze(tmp_path / "a" / cur.name)[0].files) == 2
+    analysis = kerato.analyze(tmp_path)
+    assert (len(analysis), analysis.failures, codes(analysis.notes)) == (1, (), {"not_a_scan"})
+    save(tmp_path / "backup", [ele])
+    analysis = kerato.analyze(tmp_path)
+    assert len(analysis) == 2 and "1 repeated export" in analysis.notes[-1].text
+
+
 def test_the_eye_option_is_suggested_only_where_it_works(tmp_path, cone_files):
     path = save(tmp_path, [ScanFile(name, cone_files["sirius"][0].content) for name in ("a.csv", "b.csv")])
     with pytest.raises(KeratoError, match="--eye OD"):

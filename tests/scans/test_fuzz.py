@@ -35,7 +35,7 @@ def damaged(content, rng):
     lines = content.split(b"\n")
     worded = [at for at, line in enumerate(lines) if line[:1].isalpha() or line.startswith(b"[")]
     at = rng.choice(worded) if rng.random() < 0.5 else rng.randrange(len(lines))
-    match rng.randrange(6):
+    match rng.randrange(9):
         case 0:
             return content[: rng.randrange(len(content))]
         case 1:
@@ -45,6 +45,13 @@ def damaged(content, rng):
         case 3:
             start = rng.randrange(len(content))
             return content[:start] + rng.randbytes(rng.randrange(4)) + content[start + rng.randrange(200) :]
+        case 4:
+            return content + content[: rng.randrange(2 * len(content))]
+        case 5:
+            lines[at] = lines[at].replace(b";", b";;", 1)
+        case 6:
+            place = rng.randrange(len(content))
+            return content[:place] + bytes([content[place] ^ 1 << rng.randrange(7)]) + content[place + 1 :]
         case _:
             cells = lines[at].split(b";")
             cells[rng.randrange(len(cells))] = rng.choice(JUNK)

@@ -13,7 +13,7 @@ from kerato.domain.eye import Eye
 from kerato.domain.scan import SIMULATED_MARK, ScanFile
 from kerato.readers.scans import MAX_FILE_BYTES, Exam, find_exams, group_exams, is_scan, read_exam
 from kerato.readers.scans.decimals import plain_rows
-from tests.scans.exports import assessed, codes, edited, ele_file, read
+from tests.scans.exports import assessed, codes, conic, edited, ele_file, read
 
 
 @pytest.mark.parametrize("step", [0.1, 0.2])
@@ -76,6 +76,13 @@ def test_a_damaged_or_foreign_sibling_is_named_and_costs_nothing(cone_files):
         read(ScanFile(ele.name, ele.content[:20_000]), cur, pac)
     with pytest.raises(KeratoError, match="holds no heights"):
         read(ScanFile(ele.name, cur.content))
+
+
+def test_joined_exports_are_not_mixed():
+    first, last = ele_file(step=0.2, newer=True), ele_file(conic(7.0), step=0.2, Eye="OS")
+    eye = assessed(ScanFile("both.csv", first.content + last.content))
+    assert (eye.eye, eye.computed["k1_d"]) == ("OS", approx(337.5 / 7, abs=0.05))
+    assert "several_exams" in codes(eye.warnings)
 
 
 def only_the_eye(file, name=None):
@@ -143,11 +150,12 @@ def test_scans_are_told_from_tables_by_content(cone_files):
     [
         (b"", "empty"),
         (bytes(range(256)) * 9, "binary"),
+        (b"PK\x03\x04\0", "Save the sheet as CSV"),
         (b"patient,kmax\nA,50\n", "not a Pentacam map file"),
         (b"1" * (MAX_FILE_BYTES + 1), "over 16 MB"),
         (b"1\n" * 50_000, "more lines"),
     ],
-    ids=["empty", "binary", "foreign", "huge", "long"],
+    ids=["empty", "binary", "workbook", "foreign", "huge", "long"],
 )
 def test_other_files_are_refused_by_name(content, why):
     with pytest.raises(KeratoError, match=f"odd.csv.*{why}"):

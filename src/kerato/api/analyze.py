@@ -114,7 +114,7 @@ def analyze(
     _write(batch.assessments, outputs)
     if book is not None:
         notes += book.unmatched()
-    return Analysis(batch.assessments, batch.failures, tuple(notes), book.account if book else None)
+    return Analysis(batch.assessments, batch.failures, (*notes, *batch.notes), book.account if book else None)
 
 
 def _facts(

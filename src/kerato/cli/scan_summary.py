@@ -8,6 +8,7 @@ from rich.table import Table
 from rich.text import Text
 
 from kerato.assessment.scans import Assessment
+from kerato.assessment.scans.result import ORIGINS_NOTE
 from kerato.cli.console import console
 from kerato.clinical.screening import ScreeningResult
 from kerato.domain.catalogue import MEASURES
@@ -43,7 +44,7 @@ def show_assessments(assessments: Sequence[Assessment]) -> None:
             screen.print(_details(assessment), "")
         for line in _absent_eyes(assessments):
             screen.print(line, soft_wrap=True)
-        screen.print("* Stated by the device. The other shape values are Kerato's own.")
+        screen.print(ORIGINS_NOTE)
     else:
         screen.print(_listing(assessments[:_MOST_LISTED]))
         if len(assessments) > _MOST_LISTED:
@@ -93,7 +94,7 @@ def _sections(assessment: Assessment) -> Iterator[tuple[str, Sequence[str | Text
     measures, origins = assessment.measures, assessment.origins
 
     def shown(name: str) -> str:
-        mark = "*" if origins.get(name) == Origin.DEVICE else ""
+        mark = "*" if origins.get(name) == Origin.COMPUTED else ""
         return f"{MEASURES[name].label} {MEASURES[name].show(measures[name])}{mark}"
 
     findings = [note.text for note in (*screening.signs, *screening.reasons)]

@@ -1,10 +1,12 @@
 """Mapping work over this machine's cores or a Dask cluster."""
 
+import os
 import warnings
 from collections.abc import Callable, Generator, Iterator, Sequence
 from typing import TypeVar
 
 from kerato.domain.errors import KeratoError
+from kerato.domain.processes import follow_parent, starting_children
 from kerato.domain.progress import Progress, no_progress
 
 Item = TypeVar("Item")
@@ -50,11 +52,13 @@ def _on_cores(
     from joblib import Parallel, cpu_count, delayed, parallel_config
 
     workers = min(jobs or cpu_count(), most)
-    with parallel_config(backend="loky", inner_max_num_threads=1):
+    with parallel_config(backend="loky", inner_max_num_threads=1, initializer=follow_parent, initargs=(os.getpid(),)):
         # Memory mapping would leave patients' data in a temporary folder.
         parallel = Parallel(workers, return_as="generator", max_nbytes=None)
     for window in _windows(items, workers):
-        yield from parallel(delayed(work)(item) for item in window)
+        with starting_children():
+            results = parallel(delayed(work)(item) for item in window)
+        yield from results
 
 
 def _on_cluster(work: Callable[[Item], Result], items: Sequence[Item], scheduler: str) -> Generator[Result, None, None]:

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import partial
-from itertools import compress
+from itertools import compress, islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,9 +15,10 @@ from kerato.assessment.scans.measured import InMemory, Measured, measure_scan
 from kerato.assessment.scans.result import Assessment
 from kerato.clinical.screening import as_of, screen
 from kerato.domain.device import Device
-from kerato.domain.errors import KeratoError
+from kerato.domain.errors import KeratoError, Note
 from kerato.domain.eye import Eye
 from kerato.domain.mapped import Mapped
+from kerato.domain.phrases import counted
 from kerato.domain.progress import Progress, no_progress
 from kerato.domain.scan import PHOENIX, ScanDetails
 from kerato.domain.workers import map_in_order
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
     from kerato.readers.tables.clinical import ClinicalTable
 
 _SCANS_PER_PROCESS = 50
+_LISTED = 5
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,7 @@ class Failure:
 class Batch:
     assessments: Sequence[Assessment]
     failures: tuple[Failure, ...]
+    notes: tuple[Note, ...]
 
 
 def assess_exams(
@@ -111,7 +114,13 @@ def assess_exams(
 
     assessments = Mapped(final, array("q", compress(range(len(exams)), sound)))
     failures = tuple(one for at in sorted(failed) for one in failed[at] if not folders.has_exam_of(one))
-    return Batch(assessments if spooled else tuple(assessments), failures)
+    return Batch(assessments if spooled else tuple(assessments), failures, _copies_noted(exams, folders.copies))
+
+
+def _copies_noted(exams: Sequence[Exam], copies: dict[int, int]) -> tuple[Note, ...]:
+    pairs = [f"{exams[at].source} repeats {exams[first].source}" for at, first in islice(copies.items(), _LISTED)]
+    text = f"The results include {counted(len(copies), 'repeated export')} of the same exam: {'; '.join(pairs)}"
+    return (Note("copies", f"{text}{' and more' * (len(copies) > _LISTED)}."),) if copies else ()
 
 
 def _spool(places: int) -> "Spool":
@@ -135,12 +144,13 @@ class _Folders:
     def __init__(self) -> None:
         self._orders: dict[tuple[str, Path], set[str]] = defaultdict(set)
         self._doubtful: dict[tuple[str, Path], list[int]] = defaultdict(list)
-        self._exams: set[int] = set()
+        self._exams: dict[int, int] = {}
+        self.copies: dict[int, int] = {}  # the place of each later copy of an exam, and of the first
 
     def add(self, at: int, scan: ScanDetails) -> None:
         folder = Path(scan.source).parent
-        if scan.exam_key:
-            self._exams.add(hash(scan.exam_key))
+        if scan.exam_key and (first := self._exams.setdefault(hash(scan.exam_key), at)) != at and scan.time:
+            self.copies[at] = first
         if scan.date_order and not scan.simulated:
             self._orders[scan.device, folder].add(scan.date_order)
         elif any(note.code == "ambiguous_date" for note in scan.notes):

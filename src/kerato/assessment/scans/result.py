@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from kerato.models.score import Score
 
 GIVEN = "given"  # the origin of what came from an option or the clinical table
+ORIGINS_NOTE = "* Worked out by Kerato from the maps; not the vendor's index."
 _ALWAYS_LISTED = ("age_years", "cdva_decimal")
 
 

@@ -96,7 +96,7 @@ def read_exam(exam: Exam, *, date_order: str | None = None, folder: Path = Path(
             if len(exam.files) > 1 or not is_phoenix(export):
                 raise export.refusal(
                     "this is not a Pentacam map file or a CSO Phoenix export, or it ends before its first map",
-                    remedy="Give the maps as the device exports them.",
+                    remedy="Give the maps as the device exports them. Tables of values go to follow-up or score.",
                 )
         except KeratoError as refusal:
             damaged.append((name_of(file), str(refusal)))

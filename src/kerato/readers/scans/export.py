@@ -25,6 +25,7 @@ EXPORT_AGAIN = "Export the scan again."
 
 _HEAD_BYTES = 16_384
 _MARK = SIMULATED_MARK.lower()
+_PACKED = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # zip and xlsx; xls
 _LARGEST = 1e6  # no map holds such a number, in any unit
 _NUMBER = re.compile(r"[-−+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
 
@@ -46,6 +47,8 @@ class Export:
         self._content = content = _content(file, folder, _HEAD_BYTES if head_only else MAX_FILE_BYTES + 1)
         if len(content) > MAX_FILE_BYTES:
             raise self.refusal(f"the file is over {MAX_FILE_BYTES >> 20} MB, which no scan export is", remedy="")
+        if content.startswith(_PACKED):
+            raise self.refusal("this is a workbook or an archive", remedy="Save the sheet as CSV, or unpack the files.")
         text = as_utf8(content, self.name).decode()
         # Decimal commas can outnumber the semicolons between them, so the order decides and not the count.
         self.separator = next((mark for mark in ";\t|" if text.count(mark, 0, _HEAD_BYTES) > 25), ",")

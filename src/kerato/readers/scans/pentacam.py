@@ -19,7 +19,7 @@ from kerato.readers.scans.export import Export, number
 from kerato.readers.scans.particulars import Particulars, stated_k
 
 _STEPS_MM = (0.04, 0.26)  # coarser cells cannot carry the fit
-_MOST_CELLS = 401
+_FEWEST_CELLS, _MOST_CELLS = 10, 401
 _LARGEST_RADIUS_MM = 50  # a FRONT block with larger values holds heights in µm
 _NAME = re.compile(r"_(O[DS])_(\d\d)(\d\d)(\d{4})_(\d\d?)(\d\d)(\d\d)?_(?:ELE|CUR|PAC)\b", re.IGNORECASE)
 _TITLES = ("", "front", "frontmm")
@@ -41,7 +41,7 @@ def is_pentacam(export: Export) -> bool:
         if compact(export.first_cell(row)) in _TITLES:
             cells = export.cells(row)[1:31]
             axis = [value for cell in cells if (value := number(cell)) is not None]
-            if len(axis) > max(10, 0.9 * len(cells)) and axis[0] < 0 and axis == sorted(axis):
+            if len(axis) > max(_FEWEST_CELLS, 0.9 * len(cells)) and axis[0] < 0 and axis == sorted(axis):
                 return True
     return False
 
@@ -55,13 +55,21 @@ class NoHeights(KeratoError):
 class MapFile:
     def __init__(self, export: Export) -> None:
         self.export = export
-        sections = {title.upper(): row for row in export.holding("[") if (title := export.first_cell(row))[:1] == "["}
+        titles = {row: title.upper() for row in export.holding("[") if (title := export.first_cell(row))[:1] == "["}
+        exams = [row for row, title in titles.items() if title == "[SYSTEM]"]
+        # Exports that were joined into one file: nothing of an earlier exam may be taken for the last one's.
+        joined = len(exams) > 1 and any(export.width(row) > _FEWEST_CELLS for row in range(*exams[-2:]))
+        self._maps_at = bisect_left(export.rows, exams[-2]) if joined else 0
+        sections = {title: row for row, title in titles.items() if not joined or row >= exams[-1]}
         pupil = sections.get("[PUPIL]")
         if not sections or (pupil is None and export.ends_in_a_cell()):
             raise export.refusal("the file is cut short: it ends before the exam's details do")
         self._trailer_at = bisect_left(export.rows, min(sections.values()))
         details = export.rows[self._trailer_at + 1 : bisect_left(export.rows, pupil or np.inf)]
         self.details = Particulars(export, export.worded(details))
+        if joined:
+            text = f"The file holds {len(exams)} exports, and only the last was read. Give each a file of its own."
+            self.details.notes.append(Note("several_exams", text))
         if pupil is None and _STATED["kmax_y_mm"] not in self.details:
             text = "The file ends before all of the device's own values and its quality flag. It may be cut short."
             self.details.notes.append(Note("ends_early", text))
@@ -69,8 +77,8 @@ class MapFile:
     @cached_property
     def blocks(self) -> dict[str, list[int]]:
         """The rows of each map, by title. Those of a CUR or PAC file are seldom asked for."""
-        export = self.export
-        starts = [bisect_left(export.rows, row) for row in export.worded(export.rows[: self._trailer_at + 1])]
+        export, rows = self.export, self.export.rows[self._maps_at : self._trailer_at + 1]
+        starts = [bisect_left(export.rows, row) for row in export.worded(rows)]
         return {
             compact(export.first_cell(export.rows[start])): export.rows[start:end]
             for start, end in pairwise(starts)
@@ -115,7 +123,7 @@ class MapFile:
         table = table[::-1] if table[0, 0] > table[-1, 0] else table
         for name, axis in (("x", x), ("y", table[:, 0])):
             steps = np.diff(axis)
-            if not (axis.size > 10 and np.ptp(steps) < 0.002 and _STEPS_MM[0] < steps[0] < _STEPS_MM[1]):
+            if not (axis.size > _FEWEST_CELLS and np.ptp(steps) < 0.002 and _STEPS_MM[0] < steps[0] < _STEPS_MM[1]):
                 raise self.export.refusal(
                     f"the map's {name} values do not run in even steps of 0.05 to 0.25 mm", rows[0]
                 )

@@ -13,7 +13,7 @@ from kerato.geometry import Cornea
 from kerato.geometry.zones import ZONE_RADIUS_MM
 from kerato.reports.eye.maps import Grid, value_at
 from kerato.reports.eye.scales import SCALES
-from kerato.reports.theme import FONT_FAMILIES, INK, MUTED
+from kerato.reports.theme import FONT_FAMILIES, INK
 from kerato.reports.wording import measure
 
 # By default Plotly offers a button that uploads the figure, which here is a patient's eye.
@@ -113,8 +113,8 @@ def _line(name: str, points: Sequence[Any], colour: str, text: list[str]) -> Tra
 def _compass(eye: Eye) -> Trace:
     reach, depth = ZONE_RADIUS_MM + 0.7, 1.5
     temporal = reach * eye.temporal_sign
-    places = [(temporal, 0, depth), (-temporal, 0, depth), (0, -reach, depth + 0.5)]
-    return _line("Sides", places, MUTED, ["T", "N", "I"]) | {
+    places = [(temporal, 0, depth), (-temporal, 0, depth), (0, -reach, depth - 0.5)]
+    return _line("Sides", places, INK, ["T", "N", "I"]) | {
         "mode": "text",
         "textposition": "middle center",
     }

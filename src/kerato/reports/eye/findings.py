@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import PurePath
 
 from kerato.assessment.scans import Assessment
+from kerato.assessment.scans.result import ORIGINS_NOTE as ORIGINS_NOTE
 from kerato.clinical.grades import Grades
 from kerato.clinical.screening import Screening, ScreeningResult
 from kerato.domain.catalogue import MEASURES
@@ -12,8 +13,6 @@ from kerato.domain.eye import Eye
 from kerato.domain.visit import Origin, Visit
 from kerato.models.score import Score
 from kerato.reports.wording import UNKNOWN, measure, number
-
-ORIGINS_NOTE = "* Worked out by Kerato from the maps; not the vendor's index."
 
 # What a specialist reads first, in two groups that stand side by side.
 KEY_MEASURES = {
