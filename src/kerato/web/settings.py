@@ -15,6 +15,7 @@ from django.conf import settings
 
 from kerato.domain.errors import KeratoError
 from kerato.reports.theme import PLOTLY_FOLDER, STATIC
+from kerato.web.disk import FULL, is_full
 from kerato.web.folder import DATABASE_FILE, Site
 
 LOCKOUT_FAILURES = 5
@@ -168,4 +169,6 @@ class DiscreetFormatter(logging.Formatter):
     """Logs where an error happened and its kind, but not its text, which can quote a patient's data."""
 
     def formatException(self, ei: Any) -> str:
+        if is_full(ei[1]):
+            return FULL
         return "".join(traceback.format_tb(ei[2])) + ei[0].__name__

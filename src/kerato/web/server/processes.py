@@ -35,8 +35,10 @@ def run_server(
         """Beside the page workers, which take about as long to load. The others load last, as nobody waits for them."""
         try:
             text = prepare(stopping)
+            if sys.platform == "linux" and address.answers():  # here the workers open the port, and would share it
+                raise KeratoError(f"Another server has just taken port {address.port}. Give another --port.")
             shut_gate.close()
-            while not address.answers():  # on Linux, Granian's workers open the port themselves
+            while not address.answers():
                 if stopping.wait(0.02):
                     return
             tasks.extend(threads.submit(_keep_working, site, queue, stopping) for queue in QUEUES)
