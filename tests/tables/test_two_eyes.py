@@ -109,6 +109,11 @@ def test_tables_that_keep_one_eye_a_row():
     assert read("ID,Eye,Better eye,Kmax\nA,OS,OD,high\nB,OD,OS,50\n").rows == (2, 3)
 
 
+def test_the_simulated_mark_cannot_be_taken_from_one_eye():
+    with pytest.raises(KeratoError, match="never moved"):
+        read("ID,simulated,Kmax OD,Kmax OS\nA,yes,50,52\n", columns={"simulated": "simulated OD"})
+
+
 def test_the_clinical_table():
     book = read_clinical(file("patient,CDVA OD,CDVA OS\nA,6/6,6/12\nB,6/6,6/6\n"))
     assert book.lookup(patient="A", eye=Eye.OS).measures == {"cdva_decimal": 0.5}

@@ -119,12 +119,15 @@ def _follow_eye(visits: list[Visit], both_eyes: list[Visit], one_person: bool, s
     notes.append(due.note(since, dated=followed))
     next_visit = add_months(start, due.months) if followed and seen <= today else None
 
+    # Over several visits some fall is common, so the headline names only one in the comparison itself.
+    fell = judgement is not None and judgement.fall is judgement.rise
+    named = [note for note in notes if fell or note.code != "doubtful_scan"]
     return EyeFollowUp(
         patient=last.patient,
         eye=last.eye,
         device=series.scans[-1].device if series else last.device,
         verdict=verdict,
-        headline=reasons.headline(verdict, changes, notes),
+        headline=reasons.headline(verdict, changes, named),
         reasons=tuple(notes),
         kmax_change_d=judgement.rise.change_d if judgement else None,
         limit_d=judgement.rise.limit.value if judgement else None,

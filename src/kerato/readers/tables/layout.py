@@ -86,12 +86,15 @@ def is_pentacam_summary(headers: Sequence[str]) -> bool:
 
 
 def targets_of(headers: Sequence[str], given: Mapping[str, str], saved: Mapping[str, str]) -> Targets:
-    return {
+    targets = {
         position: (ours, rank)
         for overrides, rank in ((saved, Rank.MAPPING_FILE), (given, Rank.OPTION))
         for theirs, ours in overrides.items()
         for position in positions_of(headers, theirs)
     }
+    for position, (ours, _) in targets.items():
+        _keep_simulated_mark(headers[position], ours)
+    return targets
 
 
 def lay_out(grid: Grid, targets: Targets) -> Layout:
@@ -100,7 +103,6 @@ def lay_out(grid: Grid, targets: Targets) -> Layout:
     wishes = []
     for position, header in enumerate(grid.headers):
         if position in targets:
-            _keep_simulated_mark(header, targets[position][0])
             if position not in ignored:
                 wishes.append(_overridden(position, header, *targets[position]))
         elif header or grid.first_cells(position):
@@ -141,8 +143,13 @@ def _numbered(header: str, position: int) -> str:
 
 
 def _keep_simulated_mark(header: str, target: str) -> None:
-    theirs, ours = (match is not None and match.name == "simulated" for match in map(recognise, (header, target)))
-    if theirs != ours:
+    def mark(text: str) -> str | None:
+        """The eye that it marks, or "" for both."""
+        sided = split_side(text)
+        match = recognise(sided.stem if sided else text)
+        return (sided.side if sided else "") if match and match.name == "simulated" else None
+
+    if mark(header) != mark(target):
         raise KeratoError(f"Column '{header}' cannot be mapped to '{target}': the `simulated` mark is never moved.")
 
 
