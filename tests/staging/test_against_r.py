@@ -27,7 +27,7 @@ def test_fit(shared_data, name, which):
     assert errors == approx(list(exact["se"].values()), rel=1e-7)
     assert model.covariance_ == approx(np.array(exact["vcov"]), rel=1e-5)
     assert (model.log_likelihood_, model.aic_) == approx((exact["logLik"], exact["AIC"]), rel=1e-12)
-    assert model.predict_levels(frame).to_numpy() == approx(np.array(r["fitted_probabilities"]), abs=1e-9)
+    assert model.predict_proba(frame) == approx(np.array(r["fitted_probabilities"]), abs=1e-9)
 
 
 @pytest.mark.parametrize("name", ["housing", "wine", "pbc", "emklas_sim"])

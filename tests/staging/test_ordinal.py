@@ -126,6 +126,18 @@ def test_weights_select_as_repeated_rows_do(seed):
     )
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_batch_of_resamples_selects_as_each_does_alone(seed, monkeypatch):
+    rng = np.random.default_rng(seed)
+    x, y = simulate(rng, 70, np.array([2, 0.5, 0.3, 0, 0]) * seed, cuts=[-1, 0, 1][: 1 + seed % 3])
+    design = design_of(pd.DataFrame(x).assign(site=rng.choice(list("abc"), 70)))
+    counts = rng.multinomial(70, np.full(70, 1 / 70), 12)
+    together = list(filter(None, refit(design, y, counts, selecting=True)))
+    monkeypatch.setattr("kerato.stats.ordinal.refits._LARGEST_BATCHED", 0)
+    for batched, alone in zip(together, filter(None, refit(design, y, counts, selecting=True)), strict=True):
+        assert batched.terms == alone.terms and batched.probabilities == approx(alone.probabilities, abs=1e-7)
+
+
 def test_selection_may_keep_everything_or_nothing(rng):
     x, y = simulate(rng, 200, [2, -2])
     assert backward_aic(x, y).selected == [0, 1]
@@ -144,8 +156,8 @@ def test_levels_are_never_ordered_alphabetically(rng):
     expected = ProportionalOdds().fit(x, y).coef_
     assert ProportionalOdds(order).fit(x, labels).coef_ == approx(expected)
     model = ProportionalOdds().fit(x, pd.Series(pd.Categorical(labels, order, ordered=True)))
-    assert list(model.levels_) == order and model.coef_ == approx(expected)
-    assert list(ProportionalOdds().fit(x, np.array(["2", "10", "11"])[y]).levels_) == ["2", "10", "11"]
+    assert list(model.classes_) == order and model.coef_ == approx(expected)
+    assert list(ProportionalOdds().fit(x, np.array(["2", "10", "11"])[y]).classes_) == ["2", "10", "11"]
     with pytest.raises(KeratoError, match="'mlid' at position 0"):
         ProportionalOdds(order).fit(x, ["mlid", *labels[1:]])
 

@@ -29,21 +29,18 @@ def test_scikit_learns_own_checks():
 
 
 @pytest.mark.parametrize("levels", [2, 3])
-@pytest.mark.parametrize("scoring", ["accuracy", "neg_log_loss", "roc_auc_ovr"])
-def test_a_scorer_gives_text_levels_the_score_of_their_numbers(levels, scoring):
-    y, options = np.minimum(Y, levels - 1), {"cv": KFold(2), "scoring": scoring, "error_score": "raise"}
-    expected = cross_val_score(ProportionalOdds(), X, y, **options)
-    pipeline = make_pipeline(StandardScaler(), ProportionalOdds(ORDER[:levels]))
-    assert cross_val_score(pipeline, X, ORDER[y], **options) == approx(expected)
-    ordered = pd.Series(pd.Categorical(ORDER[y], ORDER[:levels], ordered=True))
-    assert GridSearchCV(ProportionalOdds(), {}, **options).fit(X, ordered).best_score_ == approx(expected.mean())
-
-
-def test_probabilities_come_sorted_or_by_name():
-    expected, model = ProportionalOdds().fit(X, Y).predict_proba(X), ProportionalOdds(ORDER).fit(X, ORDER[Y])
-    assert list(model.classes_) == ["early", "mild", "normal"] and list(model.predict_levels(X)) == list(ORDER)
-    assert model.predict_proba(X) == approx(expected[:, [1, 2, 0]])
-    assert model.predict_levels(X).to_numpy() == approx(expected)
+def test_a_scorer_is_right_or_refuses(levels):
+    y, options = np.minimum(Y, levels - 1), {"cv": KFold(2), "error_score": "raise"}
+    named = make_pipeline(StandardScaler(), ProportionalOdds(ORDER[:levels]))
+    assert cross_val_score(named, X, ORDER[y], **options) == approx(
+        cross_val_score(ProportionalOdds(), X, y, **options)
+    )
+    for scoring in ("neg_log_loss", "roc_auc_ovr"):
+        with pytest.raises(KeratoError, match="Give y as the numbers"):
+            cross_val_score(named, X, ORDER[y], scoring=scoring, **options)
+    held_out = cross_val_predict(ProportionalOdds(), X, y, cv=KFold(2), method="predict_proba")
+    search = GridSearchCV(ProportionalOdds(), {}, scoring="neg_log_loss", **options).fit(X, y)
+    assert search.best_score_ == approx(np.log(held_out[np.arange(len(y)), y]).mean())
 
 
 def test_labels_that_cross_val_predict_renumbers_are_not_fitted_in_silence():

@@ -28,7 +28,7 @@ _MAIN_DRIVERS = 5
 
 def score_eye(
     model: Model,
-    measures: Mapping[str, float | None],
+    measures: Mapping[str, float | str | None],
     *,
     device: str,
     eye: Eye | None = None,
@@ -38,11 +38,17 @@ def score_eye(
     simulated: bool = False,
     use: Use = Use.CLINIC,
 ) -> Score:
-    """`measures` are by catalogue name, as the examiner sees them. Treatment dated after `date` does not count."""
+    """`measures` are by catalogue name, as the examiner sees them; a category is text.
+
+    Treatment dated after `date` does not count.
+    """
     names = [*(term.name for term in model.inputs if not term.levels), "cdva_decimal"]
     values = {name: np.array([measures.get(name)], dtype=float) for name in names}
     facts = {name: "yes" if fact else "no" for name, fact in asdict(clinical).items() if isinstance(fact, bool)}
-    values |= {name: np.array([text], dtype=object) for name, text in {**facts, "sex": sex, "eye": eye}.items()}
+    typed = {term.name: measures[term.name] for term in model.inputs if term.levels and measures.get(term.name)}
+    values |= {
+        name: np.array([text], dtype=object) for name, text in {**facts, "sex": sex, "eye": eye, **typed}.items()
+    }
     side = values["eye"]
     eyes = Eyes(values, side, [parse_device(device)], np.array([simulated or use is Use.DEMO]), [as_of(clinical, date)])
     return Findings(model, eyes, use).score(0, eye=eye)

@@ -14,7 +14,7 @@ from kerato.reports.study.charts import unit_square
 from kerato.reports.study.frame import SERIES_ID, Scale, framed, legend, short
 from kerato.reports.theme import BLUE, DASHES, INK, MARKERS, MUTED, SERIES, SKY
 from kerato.stats.calibration import Calibration
-from kerato.stats.ordinal.selection import Step
+from kerato.stats.ordinal.walk import Step
 from kerato.studies.staging.coefficients import Coefficient, Effect
 from kerato.studies.staging.resampling import Power
 from kerato.studies.staging.result import Correlations

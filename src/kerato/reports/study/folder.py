@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from kerato.domain.errors import KeratoError
-from kerato.domain.files import refuse_overwrite, write_folder
+from kerato.domain.files import as_text, refuse_overwrite, write_folder
 from kerato.domain.plain import to_json_text, to_plain
 from kerato.models.file import Model, model_text
 from kerato.reports.pdf import render_png
@@ -28,7 +28,7 @@ def check_outputs(out: Path, figures: str, *, force: bool) -> None:
 
 def study_name(out: Path, fallback: str) -> str:
     """A model is named after its folder."""
-    return out.resolve().name[:60].strip() or fallback
+    return as_text(out.resolve().name)[:60].strip() or fallback
 
 
 def write_study(out: Path, report: Report, results: Any, model: Model, *, figures: str = "svg") -> None:

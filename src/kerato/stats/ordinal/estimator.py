@@ -1,5 +1,6 @@
 """The proportional-odds model as a scikit-learn classifier."""
 
+import traceback
 import warnings
 from collections.abc import Sequence
 from typing import Any
@@ -21,9 +22,7 @@ class ProportionalOdds(ClassifierMixin, BaseEstimator):
     The order of the levels comes from `levels` (lowest first), from an ordered Categorical, or from numeric labels.
     A DataFrame's columns are matched by name; its text and categorical columns become indicators such as `sex=m`.
 
-    `levels_` has them lowest first. `classes_` and `predict_proba` have them sorted, as scikit-learn's metrics presume.
-
-    After `fit`, also: `columns_`, `coef_`, `thresholds_`, `standard_errors_`, `threshold_standard_errors_`,
+    After `fit`: `classes_`, `columns_`, `coef_`, `thresholds_`, `standard_errors_`, `threshold_standard_errors_`,
     `covariance_` (slopes, then thresholds), `log_likelihood_` and `aic_`. Where the levels are separated, `fit` warns,
     `penalised_` is true, `separating_` names the cause, and the standard errors and covariance are NaN.
     """
@@ -35,11 +34,10 @@ class ProportionalOdds(ClassifierMixin, BaseEstimator):
         """With `groups`, such as each row's patient, the standard errors allow for clustering."""
         if y is not None and not isinstance(y, pd.Series | pd.Categorical | pd.DataFrame | list):
             y = column_or_1d(y, warn=True)
-        self._encoding, design, self.levels_, codes = encode(X, y, self.levels)
-        self.classes_ = np.sort(self.levels_)
+        self._encoding, design, self.classes_, codes = encode(X, y, self.levels)
         self._fit = fit = fit_ordinal(design, codes, None if groups is None else _cluster_codes(groups, len(codes)))
         self.separating_ = warn_of_separation(fit, design, codes)
-        _warn_of_order(design.x @ fit.coefficients, codes, self.levels_)
+        _warn_of_order(design.x @ fit.coefficients, codes, self.classes_)
         self.n_features_in_ = len(self._encoding.keys)
         if self._encoding.named:
             self.feature_names_in_ = np.array(self._encoding.keys, dtype=object)
@@ -54,16 +52,17 @@ class ProportionalOdds(ClassifierMixin, BaseEstimator):
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """One column for each of `classes_`."""
-        return self._probabilities(X)[:, np.argsort(self.levels_)]
-
-    def predict_levels(self, X: Any) -> pd.DataFrame:
-        """The same probabilities under their levels' names, lowest first."""
-        index = X.index if isinstance(X, pd.DataFrame) else None
-        return pd.DataFrame(self._probabilities(X), index=index, columns=self.levels_)
+        """One column for each of `classes_`, lowest level first."""
+        chances = self._probabilities(X)
+        if list(self.classes_) != sorted(self.classes_) and _called_by_a_scorer():
+            raise KeratoError(
+                f"scikit-learn's scorers would read the probabilities of {', '.join(map(str, self.classes_))} in "
+                "sorted order, and so give a wrong score. Give y as the numbers 0, 1, 2, ..., lowest level first."
+            )
+        return chances
 
     def predict(self, X: Any) -> np.ndarray:
-        most_probable = self.predict_proba(X).argmax(axis=1)
+        most_probable = self._probabilities(X).argmax(axis=1)
         return self.classes_[most_probable]
 
     def _probabilities(self, X: Any) -> np.ndarray:
@@ -74,6 +73,12 @@ class ProportionalOdds(ClassifierMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.classifier_tags.poor_score = True  # on scikit-learn's three blobs, which lie in no order
         return tags
+
+
+def _called_by_a_scorer() -> bool:
+    """Scorers ignore the order of `classes_`, and give an estimator no other way to know of them."""
+    callers = (frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(None))
+    return any(name.startswith("sklearn.metrics") for name in callers)
 
 
 def _warn_of_order(score: np.ndarray, codes: np.ndarray, levels: np.ndarray) -> None:

@@ -6,6 +6,7 @@ Parameters are ordered slopes first, then thresholds.
 """
 
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 
@@ -130,11 +131,22 @@ def residual_and_variance(point: Point) -> tuple[np.ndarray, np.ndarray]:
     return np.where(point.log_odds > 0, smaller, larger), smaller * larger
 
 
+@cache
+def _pairs(size: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The rows and columns of a triangle, and for each cell of the symmetric matrix its place among them."""
+    one, other = np.triu_indices(size)
+    place = np.empty((size, size), int)
+    place[one, other] = place[other, one] = np.arange(len(one))
+    return one, other, place
+
+
 def _weighted_products(rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Rᵀ diag(w) R for each row w of `weights`."""
     size = rows.shape[1]
-    if len(weights) > size and rows.size * size <= _MAX_PRODUCTS:
-        return (weights @ (rows[:, :, None] * rows[:, None, :]).reshape(len(rows), -1)).reshape(-1, size, size)
+    if 2 * len(weights) > size and rows.size * size <= _MAX_PRODUCTS:
+        one, other, place = _pairs(size)
+        columns = np.ascontiguousarray(rows.T)
+        return np.take(weights @ (columns[one] * columns[other]).T, place, axis=1)
     products = np.zeros((len(weights), size, size))
     for product, weight in zip(products, np.sqrt(weights), strict=True):
         for first in range(0, len(rows), _BLOCK_ROWS):

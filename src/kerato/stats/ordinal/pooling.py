@@ -9,7 +9,8 @@ import numpy as np
 from kerato.stats.imputation import expected, imputations
 from kerato.stats.ordinal.design import Design
 from kerato.stats.ordinal.fit import OrdinalFit, fit_ordinal, fit_penalised
-from kerato.stats.ordinal.selection import Step, select
+from kerato.stats.ordinal.selection import select
+from kerato.stats.ordinal.walk import Step
 
 _MOST_COPIES, _FEWEST_COPIES, _MOST_STACKED_ROWS = 20, 5, 200_000
 
@@ -24,6 +25,8 @@ def completed(design: Design, y: np.ndarray, seed: int) -> list[Design]:
 
 def completed_for(design: Design, y: np.ndarray, drawn: np.ndarray) -> Design:
     """For one resample: its own rows are imputed from each other, and the rest from them, without their levels."""
+    if not design.has_gaps:
+        return design
     own = drawn > 0
     rng = np.random.default_rng(int(drawn @ np.arange(len(y))))  # so that no order of tasks can change the result
     x = design.x.copy()

@@ -16,7 +16,7 @@ from kerato.stats.nested.folds import grouped_folds
 from kerato.stats.ordinal.design import Design
 from kerato.stats.ordinal.fit import OrdinalFit
 from kerato.stats.ordinal.power import simulated_power
-from kerato.stats.ordinal.refits import refit
+from kerato.stats.ordinal.refits import goes_together, refit
 from kerato.stats.resample import patient_weights
 from kerato.studies.cohort import Cohort
 from kerato.studies.staging.bootstrap import Bootstrap, replicates, summarise
@@ -25,7 +25,8 @@ from kerato.studies.staging.plan import Plan, patients_by_level
 POWER_SIZES = (25, 50, 100, 150, 200, 300, 500, 1000)
 POWER_SIMULATIONS = 500
 _FOLDS = 10
-_RESAMPLES_PER_TASK = 5
+_RESAMPLES_PER_TASK, _RESAMPLES_PER_BATCH = 5, 50
+_CELLS_PER_TASK = 500_000  # resamples times rows
 _TASKS_PER_PROCESS_AT_UNIT_COST = 400_000  # a task's cost is its rows times its columns
 
 Task = tuple[str, Callable[[], Any]]
@@ -67,16 +68,15 @@ def resample(
     if set(ACUITIES) & set(full.terms):
         variants["without_acuity"] = (full.with_terms(set(full.terms) - set(ACUITIES)), plan.selecting)
     tasks: list[Task] = [
-        (name, partial(replicates, design, cohort.y, counts[first : first + step], selecting))
+        (name, partial(replicates, design, cohort.y, block, selecting))
         for name, (design, selecting) in variants.items()
-        for step in [_RESAMPLES_PER_TASK * (1 if selecting or design.has_gaps else 5)]  # fixed terms go as a batch
-        for first in range(0, plan.resamples, step)
+        for block in _blocks(counts, design, selecting)
     ]
     folds = grouped_folds(
         cohort.y, cohort.patients, min(_FOLDS, *patients_by_level(cohort)), np.random.default_rng(plan.seed)
     )
-    for fold in np.unique(folds):
-        tasks.append(("folds", partial(refit, full, cohort.y, (folds != fold)[None] * 1, selecting=plan.selecting)))
+    for block in _blocks((folds != np.unique(folds)[:, None]) * 1, full, plan.selecting):
+        tasks.append(("folds", partial(refit, full, cohort.y, block, selecting=plan.selecting)))
     sizes = tuple(sorted({*POWER_SIZES, min(cohort.patient_count, POWER_SIZES[-1])}))
     if chosen.terms and not fit.penalised:
         tasks += [
@@ -92,13 +92,19 @@ def resample(
     if done["power"]:
         power = Power(POWER_SIMULATIONS, sizes, dict(zip(chosen.terms, np.transpose(done["power"]), strict=True)))
     cross_validated = None
-    if all(model is not None for (model,) in done["folds"]):
+    if all(models := [model for block in done["folds"] for model in block]):
         cross_validated = CrossValidated(folds, np.empty((len(folds), len(cohort.levels))))
-        for (model,) in done["folds"]:
+        for model in models:
             cross_validated.probabilities[model.held_out] = model.probabilities
     return Resampled(
         bootstraps["whole"], bootstraps.get("fixed"), bootstraps.get("without_acuity"), cross_validated, power
     )
+
+
+def _blocks(counts: np.ndarray, design: Design, selecting: bool) -> list[np.ndarray]:
+    size = _RESAMPLES_PER_BATCH if goes_together(design, selecting) else _RESAMPLES_PER_TASK
+    size = max(1, min(size, _CELLS_PER_TASK // counts.shape[1]))
+    return [counts[first : first + size] for first in range(0, len(counts), size)]
 
 
 def _run(tasks: list[Task], cost: int, jobs: int | None, progress: Progress) -> dict[str, list[Any]]:

@@ -13,7 +13,7 @@ from kerato.stats.confusion import Confusion
 from kerato.stats.estimate import Estimate, proportion
 from kerato.stats.groups import GroupTable
 from kerato.stats.ordinal.fit import OrdinalFit
-from kerato.stats.ordinal.selection import Step
+from kerato.stats.ordinal.walk import Step
 from kerato.studies.cohort import Cohort
 from kerato.studies.evaluation import Evaluation, Trust
 from kerato.studies.staging.bootstrap import Bootstrap
