@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -20,17 +21,19 @@ _GROUPED = re.compile(r"[-+]?[1-9][0-9]{0,2}([., '])[0-9]{3}(?:\1[0-9]{3})*(?:(?
 _FRACTIONAL = re.compile(r"[-+]?[0-9]*([.,])[0-9]+(?:[eE][-+]?[0-9]+)?")
 _WITH_UNIT = re.compile(r"(.*[0-9]) ?([^0-9., ][^0-9.,]*[23]?)\.?")
 _ZERO_WORDS = {"sphere_d": ("plano", "pl", "plan"), "cylinder_d": ("plano", "pl", "ds", "sph", "sphere")}
+_ENOUGH_MARKS = 1000
 _NUMERIC_SHARE = 0.8  # of its filled cells, for a column that the catalogue does not know
 
 
 def shown_decimal_mark(rows: Iterable[Sequence[str]]) -> str | None:
     """The mark of most numbers that can be read in one way only."""
-    marks = [
+    shown = (
         found[1]
         for row in rows
         for cell in row
         if (found := _FRACTIONAL.fullmatch(cell)) and not _TWO_WAYS.fullmatch(cell)
-    ]
+    )
+    marks = list(islice(shown, _ENOUGH_MARKS))
     return max(".,", key=marks.count) if marks else None
 
 

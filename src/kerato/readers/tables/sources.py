@@ -10,6 +10,7 @@ from typing import TypeAlias
 import pandas as pd
 
 from kerato.domain.errors import KeratoError, located
+from kerato.domain.files import as_text
 from kerato.domain.table import TableOptions
 from kerato.domain.text import as_utf8, read_capped, too_large
 from kerato.readers.tables.delimited import delimited_grid, delimited_headers
@@ -75,7 +76,7 @@ def _files_within(file: File) -> Sequence[File]:
 
 
 def _name(file: File) -> str:
-    return file.name if isinstance(file, NamedBytes) else str(file)
+    return file.name if isinstance(file, NamedBytes) else as_text(Path(file))
 
 
 def _start(file: File) -> bytes:
