@@ -11,7 +11,7 @@ from scipy.stats import bootstrap
 from sklearn.metrics import roc_auc_score
 
 import kerato
-from benchmarks.timing import Timing, best_seconds, peak_mb, r_seconds, time_command
+from benchmarks.timing import Timing, best_seconds, r_seconds, time_call, time_command
 from kerato.models.file import BUILTIN_FOLDER, load_model
 from kerato.models.scoring import score_eye
 from kerato.stats.roc import auc_interval
@@ -21,11 +21,12 @@ MODEL = "emklas-demo"
 
 def run(seed: int) -> Iterator[Timing]:
     for name in (MODEL, "progression-demo"):
-        yield Timing("load and check a model", "Python", name, best_seconds(partial(_load, name)))
+        yield time_call(f"load and check {name}", "1 file", partial(_load, name))
     model = load_model(MODEL)
     typical = {term.name: term.typical for term in model.inputs}
     one = partial(score_eye, model, typical, device=model.card.devices[0], sex="f", simulated=True)
-    yield Timing("score one eye", "Python", "1 eye", best_seconds(lambda: [one() for _ in range(200)]) / 200)
+    for eyes in (100, 1000):
+        yield time_call("score eyes one at a time", f"{eyes:,} eyes", lambda eyes=eyes: [one() for _ in range(eyes)])
     with tempfile.TemporaryDirectory() as folder:
         for patients in (1000, 10_000):
             yield from _tables(Path(folder), patients, seed, model.card.devices[0])
@@ -41,12 +42,14 @@ def _tables(folder: Path, patients: int, seed: int, device: str) -> Iterator[Tim
     kerato.simulate_staging(table, device=device, patients=patients, seed=seed)
     scoring = partial(kerato.score, table, model=MODEL, device=device)
     size = f"{len(scoring()):,} eyes"
-    yield Timing("score a table", "Python", size, best_seconds(scoring), peak_mb=peak_mb(scoring))
+    yield time_call("score a table", size, scoring)
+    yield time_call("score a table, and list every score", size, lambda: list(scoring()))
+    yield time_call("score a table into a CSV file", size, partial(scoring, out=folder / "scores.csv", force=True))
     common = (table, "--model", MODEL, "--device", device)
     yield time_command("score a table", size, "score", *common, "--json")
     out = folder / f"validated-{patients}"
     validating = partial(kerato.validate, table, model=MODEL, device=device, outcome="grade", out=out, force=True)
-    yield Timing("validate, with report", "Python", size, best_seconds(validating, repeats=2))
+    yield time_call("validate, with report", size, validating, repeats=2)
     yield time_command(
         "validate, with report", size, "validate", *common, "--outcome", "grade", "--out", out, "--force"
     )
@@ -62,6 +65,5 @@ def _interval(folder: Path, rows: int, seed: int) -> Timing:
         "SciPy with scikit-learn": best_seconds(in_scipy, repeats=1),
         **r_seconds(Path(__file__).with_name("models_auc.R"), folder / "auc.csv"),
     }
-    fastest = min(peers, key=peers.__getitem__)
-    seconds = best_seconds(partial(auc_interval, truth, score, np.arange(rows)))
-    return Timing("AUC with 1,000 bootstraps", "Python", f"{rows:,} eyes", seconds, fastest, peers[fastest])
+    ours = partial(auc_interval, truth, score, np.arange(rows))
+    return time_call("AUC with 1,000 bootstraps", f"{rows:,} eyes", ours, peers)

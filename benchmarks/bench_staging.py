@@ -1,15 +1,15 @@
 """The proportional-odds fit, selection and bootstrap beside R's polr, clm and lrm, and the whole staging study."""
 
 import tempfile
-import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from benchmarks.timing import Timing, best_seconds, peak_mb, r_seconds, time_command
+from benchmarks.timing import Timing, r_seconds, time_call, time_command
 from kerato.api.study_staging import study_staging
 from kerato.simulate.staging_cohort import GRADES, staging_cohort
 from kerato.stats import ProportionalOdds, backward_aic
@@ -26,15 +26,24 @@ def run(seed: int) -> Iterator[Timing]:
         folder = Path(name)
         with threadpool_limits(1):
             yield from _beside_r(folder, seed)
-        for patients in (178, 1780):
-            table, size = folder / f"{patients}.csv", f"{patients:,} x 27"
-            staging_cohort(patients, seed).to_csv(table, index=False)
-            options = {"outcome": "grade", "levels": ",".join(GRADES), "device": "sirius"}
-            start = time.perf_counter()
-            study_staging(table, out=folder / f"python-{patients}", **options)
-            yield Timing("whole staging study", "Python", size, time.perf_counter() - start)
-            flags = [f"--{name}={value}" for name, value in options.items()]
-            yield time_command("whole staging study", size, "study", "staging", table, *flags, "--out", folder / size)
+            for patients in (178, 1780):
+                yield from _studies(folder, patients, seed)
+
+
+def _studies(folder: Path, patients: int, seed: int) -> Iterator[Timing]:
+    table, size, eyes = folder / f"{patients}.csv", f"{patients:,} x 27", staging_cohort(patients, seed)
+    eyes.to_csv(table, index=False)
+    options = {"outcome": "grade", "levels": ",".join(GRADES), "device": "sirius"}
+    study = partial(study_staging, table, out=folder / "study", force=True, jobs=1, **options)
+    if patients < 1000:
+        study(resamples=20)  # imports are not part of a call
+    yield time_call("whole staging study, one core", size, study, repeats=1)
+    command = ("study", "staging", table, *(f"--{name}={value}" for name, value in options.items()), "--force")
+    yield time_command("whole staging study", size, *command, "--out", folder / "study")
+    numbers = eyes.select_dtypes("number")
+    eyes[numbers.columns] = numbers.mask(np.random.default_rng(seed).random(numbers.shape) < 0.05)
+    eyes.to_csv(table, index=False)
+    yield time_command("whole staging study, 5% gaps", size, *command, "--out", folder / "study")
 
 
 def _beside_r(folder: Path, seed: int) -> Iterator[Timing]:
@@ -43,10 +52,8 @@ def _beside_r(folder: Path, seed: int) -> Iterator[Timing]:
         if peers:
             x.assign(y=y).to_csv(folder / "peer.csv", index=False, float_format="%.8g")
             theirs = r_seconds(Path(__file__).with_name("staging_peers.R"), r_task, folder / "peer.csv", *peers)
-        fastest = min(theirs, key=theirs.__getitem__, default="")
-        size, seconds = f"{len(x):,} x {x.shape[1]}", best_seconds(lambda: work(x, y))
-        peer = fastest and f"R {fastest}"
-        return Timing(task, "Python", size, seconds, peer, theirs.get(fastest), peak_mb(lambda: work(x, y)))
+        size = f"{len(x):,} x {x.shape[1]}"
+        return time_call(task, size, partial(work, x, y), {f"R {peer}": seconds for peer, seconds in theirs.items()})
 
     # At ten times the size only the peer that is fastest on large tables runs, since the others would take minutes.
     for patients, peers in ((178, PEERS), (1780, ("lrm",))):

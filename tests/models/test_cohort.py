@@ -150,6 +150,15 @@ def test_ten_eyes_one_without_acuity():
     assert np.isnan(cohort_of(eyes, positive="early", impute=True).X).sum() == 1
 
 
+def test_a_measure_that_one_level_lacks_goes_before_that_level_does():
+    eyes = labelled_eyes(60).assign(grade=["healthy"] * 60 + ["early"] * 45 + ["mild"] * 15)
+    eyes.loc[eyes.grade == "mild", "kmax_d"] = None
+    found = cohort_of(eyes)
+    assert len(found.y) == 120 and "'kmax_d' is empty in most eyes of one level" in notes(found)["mostly_missing"]
+    with pytest.raises(KeratoError, match=r"no eye is left in the level 'mild'.*kmax_d \(15\)"):
+        cohort_of(eyes, predictors="kmax_d,age_years")
+
+
 def test_useless_columns_are_named(eyes):
     eyes = eyes.assign(sex="m", k1_d=eyes.kmax_d - 5, central_um=[500, 520] + [None] * 58)
     found = notes(cohort_of(eyes))

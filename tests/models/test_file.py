@@ -97,6 +97,7 @@ def test_a_file_may_be_renamed_and_laid_out_afresh():
         (("format_version",), lambda _: 2, "Upgrade Kerato"),
         (("format",), None, "not a Kerato model"),
         (("checks",), lambda _: [], "checks"),
+        (("parameters", "coefficients"), lambda _: {"\ud800": 1}, "not valid JSON"),
         (("card", "simulated"), None, "card.simulated"),
         (("card",), lambda card: {**card, "min_cdva": 0.6}, "min_cdva"),
         (("inputs", 3, "unit"), lambda _: "mm", "must be 'D'"),
@@ -147,6 +148,14 @@ def test_fuzzed_files_score_properly_or_are_refused(sample):
         found = score_eye(model, EYE, device="sirius", eye="OD", sex="f", use=Use.RESEARCH)
         assert found.reason or sum(found.probabilities.values()) == pytest.approx(1)
     assert 0 < loaded < 750
+
+
+def test_a_long_list_of_faults_is_given_up_at_the_first():
+    with pytest.raises(KeratoError, match="thresholds") as refusal:
+        parsed(changed(template(), ("parameters", "thresholds"), lambda _: ["x"] * 10_000))
+    assert refusal.value.__cause__.error_count() == 1
+    with pytest.raises(KeratoError, match="50,000 keys"):
+        parsed(dict.fromkeys(map(str, range(50_000))))
 
 
 def test_scoring_needs_numpy_alone():

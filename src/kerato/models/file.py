@@ -15,7 +15,7 @@ from kerato.domain.errors import KeratoError, located
 from kerato.domain.text import decode, read_capped, too_large
 from kerato.models.card import Card
 from kerato.models.checks import CheckCase, check_cases, replay
-from kerato.models.inputs import Input, column_names
+from kerato.models.inputs import MOST_CATEGORIES, Input, column_names
 from kerato.models.ordinal import OrdinalParameters
 from kerato.models.parameters import Parameters
 from kerato.models.part import Name, Plain
@@ -151,13 +151,16 @@ def _validated(data: dict[str, Any], source: str) -> Model:
         first = error.errors(include_url=False, include_input=False)[0]
         place = ".".join(map(str, first["loc"]))[:200]
         fault = first["msg"].removeprefix("Value error, ")
-        problem = f"The model is refused: {f'at {place}, ' if place else ''}{fault[:1].lower()}{fault[1:]}"
+        problem = f"The model is refused: {f'at {place}, ' if place else ''}{fault[:1].lower()}{fault[1:1000]}"
         raise KeratoError(located(problem, file=source, remedy="Correct it, or use an unchanged copy.")) from error
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(pairs) > MOST_INPUTS * MOST_CATEGORIES:
+        raise ValueError(f"an object has {len(pairs):,} keys")
     found: dict[str, Any] = {}
     for key, value in pairs:
+        key.encode()  # half of a surrogate pair is a ValueError here, and would crash the validator
         if key in found:
             raise ValueError(f"the key '{key[:60]}' stands twice")
         found[key] = value

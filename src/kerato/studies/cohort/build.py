@@ -92,7 +92,9 @@ def build_cohort(
     vetting = Vetting(table.source, are_named(predictors))
     inputs = vetting.inputs(names, eyes, rows.kept, MOST_MISSING_IMPUTED if impute else MOST_MISSING_COMPLETE)
     if not impute:
-        vetting.notes += _leave_out_incomplete(rows, inputs, matched.y, parse_way(missing))
+        if (way := parse_way(missing)) != "omit":
+            inputs = vetting.measured(inputs, eyes.matrix(inputs)[rows.kept], matched.y[rows.kept])
+        vetting.notes += _leave_out_incomplete(rows, inputs, matched.y, way)
         # A predictor may have varied only among the rows that have just gone.
         inputs = vetting.inputs([term.name for term in inputs], eyes, rows.kept, 1)
         inputs = vetting.independent(inputs, eyes.matrix(inputs)[rows.kept])
@@ -101,7 +103,8 @@ def build_cohort(
     cohort = rows.cohort(matched, with_ranges(inputs, X), X, vetting.notes)
     for level, count in cohort.counts.items():
         if not count:
-            raise KeratoError(f"{table.source}: no eye is left in the level '{level}'. {cohort.account.sentence}")
+            why = " ".join([cohort.account.sentence, *(note.text for note in cohort.notes if note.code == "many_gaps")])
+            raise KeratoError(f"{table.source}: no eye is left in the level '{level}'. {why}")
     return cohort
 
 

@@ -28,10 +28,13 @@ def are_many(empty: np.ndarray) -> bool:
     return bool(empty.any(axis=1).sum() > max(_LARGE_SHARE * len(empty), _FEW_EYES))
 
 
+def scarce(empty: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """The inputs that most eyes of some level lack, where little but the imputation's model would be left."""
+    return np.array([empty[y == level].mean(axis=0) > 0.5 for level in np.unique(y)]).any(axis=0)
+
+
 def imputable(empty: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """An eye needs half of its values, and a predictor half of each level's, or little but the model would be left."""
-    scarce = np.any([empty[y == level].mean(axis=0) > 0.5 for level in np.unique(y)], axis=0)
-    return (empty.mean(axis=1) <= 0.5) & ~empty[:, scarce].any(axis=1)
+    return (empty.mean(axis=1) <= 0.5) & ~empty[:, scarce(empty, y)].any(axis=1)
 
 
 def describe_gaps(inputs: Sequence[Input], empty: np.ndarray, among: int) -> str:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -17,6 +18,7 @@ from kerato.models.file import MOST_INPUTS
 from kerato.models.inputs import MOST_CATEGORIES, Input, mirrors, temporal_positive
 from kerato.models.part import LARGEST_NUMBER, LONGEST_NAME
 from kerato.stats.ordinal.design import Design
+from kerato.studies.cohort.gaps import are_many, gaps_of, scarce
 
 Predictors = str | Sequence[str] | None
 
@@ -101,6 +103,16 @@ class Vetting:
         for name, causes in lost.items():
             self._reject("collinear", name, f"is collinear with {', '.join(causes) or 'a constant'}")
         return tuple(term for term in inputs if term.name not in lost)
+
+    def measured(self, inputs: tuple[Input, ...], X: np.ndarray, y: np.ndarray) -> tuple[Input, ...]:
+        """An unnamed input goes before it costs a level most of its eyes, unless it is all that there is."""
+        empty = gaps_of(inputs, X)
+        lacking = scarce(empty, y)
+        if self.named or lacking.all() or not are_many(empty[:, lacking]):
+            return inputs
+        for term in compress(inputs, lacking):
+            self._reject("mostly_missing", term.name, "is empty in most eyes of one level")
+        return tuple(compress(inputs, ~lacking))
 
     def remarks(self, inputs: Sequence[Input], eyes: Eyes, rows: np.ndarray) -> None:
         for term in inputs:
