@@ -60,6 +60,7 @@ class Values(Strict):
     model: Text
     device: Text
     measures: dict[str, float] = Field(description="By catalogue name, with positions as the examiner sees them.")
+    categories: dict[Text, Text] = Field({}, description="The level of each other input that has levels.")
     eye: Eye | None = None
     sex: Sex | None = None
     keratoconus: bool | None = Field(None, description="A progression risk needs true.")
@@ -145,12 +146,16 @@ def score_values(request: HttpRequest, values: Values) -> JsonResponse:
     if (model := models.get(values.model)) is None:
         raise HttpError(404, f"No such model is in use. In use: {', '.join(models) or 'none'}.")
     known = {name: value for name, value in values.measures.items() if name in MEASURES}
-    if strange := values.measures.keys() - known.keys() - {term.name for term in model.inputs}:
+    if strange := values.measures.keys() - known.keys() - {term.name for term in model.inputs if not term.levels}:
         raise KeratoError(f"Neither the catalogue nor the model has {json.dumps(sorted(strange)[:10])}.")
+    levels = {term.name: term.levels for term in model.inputs if term.levels and term.name != "sex"}
+    for name, level in values.categories.items():
+        if level not in levels.get(name, ()):
+            raise KeratoError(f"'{name}' cannot be '{level}'. The model's categories are {json.dumps(levels)}.")
     ScanFacts(measures=known)  # refuses impossible values
     clinical = Clinical(keratoconus=values.keratoconus, cxl=values.cxl, surgery=values.surgery)
     eye: dict[str, Any] = {"device": values.device, "eye": values.eye, "sex": values.sex, "clinical": clinical}
-    return JsonResponse(to_plain(calculate(user_of(request), model, values.measures, **eye)))
+    return JsonResponse(to_plain(calculate(user_of(request), model, {**values.measures, **values.categories}, **eye)))
 
 
 @api.post("/patients/find", response=Found, url_name="find")

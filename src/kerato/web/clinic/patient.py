@@ -6,7 +6,7 @@ from django.http import FileResponse, Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils import timezone
 
-from kerato.geometry import Cornea, rebuild
+from kerato.geometry import Cornea
 from kerato.reports.eye import findings
 from kerato.reports.eye.drawings import differences_html, drawings_html
 from kerato.reports.follow_up.trends import trend_picture
@@ -16,6 +16,7 @@ from kerato.web.clinic.panels import eye_panels
 from kerato.web.clinic.printout import printout
 from kerato.web.clinic.shown import keep_earlier_scans, what_was_shown
 from kerato.web.imports.copies import copies_of
+from kerato.web.measuring import assessed
 from kerato.web.pages import download
 from kerato.web.records.record import ExamRecord, PatientRecord, open_record
 from kerato.web.records.scans import scan_of
@@ -80,4 +81,6 @@ def find_exam(record: PatientRecord, key: UUID) -> ExamRecord:
 def _cornea(exam: ExamRecord) -> Cornea:
     if not exam.has_maps:
         raise Http404("This examination has no maps.")
-    return rebuild(scan_of(exam.exam))
+    cornea = assessed(scan_of(exam.exam), exam.visit.eye).cornea
+    assert cornea
+    return cornea

@@ -19,9 +19,11 @@ Claim = tuple[Any, ...]  # whose a scan is said to be, in the order of WHOSE
 
 def copies_of(exams: Sequence[Exam]) -> QuerySet[Exam]:
     """The other exports of these scans, in records or in the inbox."""
-    scans = [exam for exam in exams if exam.heights]
-    found = Exam.objects.filter(heights__in=among(scan.heights for scan in scans))
-    return found.filter(state__in=(Exam.State.FILED, Exam.State.INBOX)).exclude(pk__in=among(x.pk for x in scans))
+    if not (scans := [exam for exam in exams if exam.heights]):
+        return Exam.objects.none()
+    found = Exam.objects.filter(heights__in=among(x.heights for x in scans)).exclude(pk__in=among(x.pk for x in scans))
+    # Asking for the two other states would let SQLite go by their index, through every exam.
+    return found.exclude(state__in=(Exam.State.PREVIEW, Exam.State.DISCARDED))
 
 
 class Copies:

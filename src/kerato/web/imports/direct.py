@@ -11,15 +11,16 @@ from django.shortcuts import get_object_or_404
 from kerato.domain.errors import KeratoError, located
 from kerato.domain.eye import Eye
 from kerato.domain.scan import ScanFile
-from kerato.readers.scans import group_exams, read_exam
+from kerato.readers.scans import group_exams
 from kerato.readers.tables.clinical import ClinicalRecord
 from kerato.web.disk import require_database_room
 from kerato.web.imports.copies import Copies
 from kerato.web.imports.exams import scan_exam
-from kerato.web.imports.filing import Outcome, disputes, file_exams, misfit, place, stored_exams
+from kerato.web.imports.filing import Matcher, Outcome, disputes, file_exams, misfit, place, stored_exams
 from kerato.web.imports.repeats import retire, says_more
 from kerato.web.imports.unpacking import unpack
 from kerato.web.imports.work import drop_unused_files
+from kerato.web.measuring import read
 from kerato.web.records.audit import audit
 from kerato.web.records.models import ClinicSettings, Exam, Import, Job, Patient, StoredFile, User
 
@@ -61,13 +62,13 @@ def store_scans(user: User | None, title: str, scans: Sequence[Read]) -> list[tu
     """File scans by the usual rule. Returns each one as stored, and whether it is new."""
     ClinicSettings.lock()
     batch, exams = _store(user, title, scans)
-    known, distinct = stored_exams(exams), {exam.fingerprint: exam for exam in exams}
+    distinct, matcher = {exam.fingerprint: exam for exam in exams}, Matcher(batch)
     sent = [distinct[exam.fingerprint] for exam, _ in scans]  # filing may give a scan its copy's fingerprint
-    if problems := disputes(exams, known):
+    _close(batch, file_exams(batch, exams, matcher))
+    if problems := disputes(exams, matcher.stored):
         raise KeratoError(problems[0])
-    _close(batch, file_exams(batch, exams))
-    stored = stored_exams(exams)
-    return [(stored[exam.fingerprint], exam.fingerprint not in known) for exam in sent]
+    stored = matcher.stored | {exam.fingerprint: exam for exam in exams if exam.state != Exam.State.PREVIEW}
+    return [(stored[exam.fingerprint], exam.fingerprint not in matcher.stored) for exam in sent]
 
 
 def read_uploads(uploads: Iterable[UploadedFile], told: ClinicalRecord) -> list[Read]:
@@ -84,10 +85,11 @@ def read_scans(files: Sequence[ScanFile], told: ClinicalRecord) -> list[Read]:
     if found.others or not files:
         name = found.others[0].name if files else None
         raise KeratoError(located("this is not a scan's export", file=name, remedy="Tables belong on the Import page."))
-    scans = [(read_exam(export), export.files) for export in found.exams]
+    exports = [tuple(file for file in export.files if isinstance(file, ScanFile)) for export in found.exams]
+    scans = [(read(parts, None), parts) for parts in exports]
     if told.eye and sum(scan.eye is None for scan, _ in scans) > 1:
         raise KeratoError("Several of these scans name no eye. Send them one at a time.")
-    return [(scan_exam(scan, told), [f for f in parts if isinstance(f, ScanFile)]) for scan, parts in scans]
+    return [(scan_exam(scan, told), parts) for scan, parts in scans]
 
 
 def _check_is_theirs(exam: Exam, patient: Patient) -> None:
@@ -118,5 +120,6 @@ def _store(user: User | None, title: str, scans: Sequence[Read]) -> tuple[Import
 
 def _close(batch: Import, filed: Mapping[str, int]) -> None:
     batch.result = {"filed": filed}
-    batch.save()
-    drop_unused_files(batch)
+    Job.objects.filter(pk=batch.pk).update(result=batch.result)
+    if filed.get(Outcome.KNOWN):
+        drop_unused_files(batch)

@@ -11,7 +11,7 @@ from kerato.domain.plain import to_plain
 from kerato.domain.scan import Scan
 from kerato.domain.visit import Clinical, Visit
 from kerato.readers.tables.clinical import ClinicalRecord
-from kerato.web.imports.measuring import Findings, measured
+from kerato.web.measuring import Findings, measured
 from kerato.web.records.bulk import new_row
 from kerato.web.records.models import Exam
 from kerato.web.records.models.patients import NAME_LENGTH

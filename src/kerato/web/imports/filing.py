@@ -162,10 +162,10 @@ def patient_from(exam: Exam) -> Patient:
     return new_row(Patient, **details, simulated=exam.simulated, made_by_import=True)
 
 
-def file_exams(batch: Import, exams: Sequence[Exam]) -> Counter[str]:
+def file_exams(batch: Import, exams: Sequence[Exam], matcher: Matcher | None = None) -> Counter[str]:
     """Within a transaction, move exams from the preview to their patients or to the inbox."""
     ClinicSettings.lock()
-    matcher = Matcher(batch)
+    matcher = matcher or Matcher(batch)
     decisions = matcher.decide(exams, Patient.objects.select_for_update())
     known, placed = [], []
     for exam, (outcome, patient) in zip(exams, decisions, strict=True):

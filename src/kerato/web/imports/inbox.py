@@ -14,7 +14,7 @@ from kerato.domain.eye import Eye
 from kerato.web.imports.copies import copies_of
 from kerato.web.imports.exams import measure
 from kerato.web.imports.filing import misfit
-from kerato.web.imports.measuring import measured
+from kerato.web.measuring import measured
 from kerato.web.records.actions import Conflict, add_patient, changing, unassign_exam
 from kerato.web.records.audit import audit
 from kerato.web.records.models import ClinicSettings, Exam, Patient, User

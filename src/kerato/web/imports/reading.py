@@ -23,7 +23,7 @@ from kerato.readers.tables.records import values_of
 from kerato.readers.tables.visits import read_visits
 from kerato.web.answers import REMARKS_LISTED, table_options
 from kerato.web.imports.exams import row_exam, scan_exam
-from kerato.web.imports.measuring import Findings, read_measured
+from kerato.web.measuring import Findings, read_measured
 from kerato.web.records.bulk import chunks
 from kerato.web.records.models import Exam, Import, StoredFile
 from kerato.web.records.scans import stored_files

@@ -27,7 +27,8 @@ def says_more(exam: Exam, stored: Exam) -> bool:
 def retire(exams: Sequence[Exam]) -> None:
     """Drop exams that another row stands for, and remember that their imports brought them."""
     insert_all([new_row(Repeat, batch_id=x.batch_id, fingerprint=x.fingerprint, reading=_reading(x)) for x in exams])
-    Exam.objects.filter(pk__in=among(exam.pk for exam in exams if not exam._state.adding)).delete()
+    if stored := [exam.pk for exam in exams if not exam._state.adding]:
+        Exam.objects.filter(pk__in=among(stored)).delete()
 
 
 def hand_over(batch: Import) -> dict[Import, list[Exam]]:

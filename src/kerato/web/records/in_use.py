@@ -82,7 +82,7 @@ def clinic_devices() -> list[str]:
 def calculate(
     user: User,
     model: Model,
-    measures: Mapping[str, float | None],
+    measures: Mapping[str, Any],
     *,
     device: str,
     eye: Eye | None = None,
@@ -90,7 +90,7 @@ def calculate(
     clinical: Clinical = Clinical(),  # noqa: B008
     simulated: bool | None = None,
 ) -> Score:
-    """Score values that were typed, or with `simulated` given, those of a scan."""
+    """Score values that were typed, or with `simulated` given, those of a scan. A category's value is its level."""
     use = Use.DEMO if simulated is None and settings.DEMO else Use.CLINIC
     score = score_eye(
         model,

@@ -10,15 +10,16 @@ from django.shortcuts import get_object_or_404
 
 from kerato import __version__
 from kerato.assessment.follow_up import EyeFollowUp, PatientFollowUp
-from kerato.assessment.scans import Assessment, ScanFacts, assess
+from kerato.assessment.scans import Assessment
 from kerato.clinical.grades import Grades, grade, with_diagnosis
 from kerato.clinical.screening import Screening, as_of, screen
 from kerato.domain.eye import Eye
 from kerato.domain.plain import to_plain
-from kerato.domain.scan import PHOENIX, Identity
+from kerato.domain.scan import Identity
 from kerato.domain.visit import Visit
 from kerato.models.score import Score
 from kerato.models.scoring import score_eye
+from kerato.web.measuring import assessed
 from kerato.web.records.audit import audit, audit_look
 from kerato.web.records.in_use import Rules, current_rules
 from kerato.web.records.models import AuditEvent, Entry, Exam, Patient, User
@@ -90,8 +91,7 @@ class PatientRecord:
     def assessment(self, exam: ExamRecord) -> Assessment:
         """The maps come from the original bytes, and the rest from the record, which may have corrected the file."""
         visit, patient = exam.visit, self.patient
-        scan = scan_of(exam.exam)
-        read = assess(scan, ScanFacts(eye=visit.eye, device=visit.device if scan.device == PHOENIX else None))
+        read = assessed(scan_of(exam.exam), visit.eye, visit.device)
         given = {name: value for name, value in visit.measures.items() if name not in read.computed}
         return replace(
             read,

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from kerato.domain.scan import Scan, ScanFile
-from kerato.readers import scans
+from kerato.web.measuring import read
 from kerato.web.records.models import Exam, StoredFile
 
 
@@ -17,8 +17,7 @@ def stored_files(keys: Iterable[Any]) -> tuple[ScanFile, ...]:
 
 
 def scan_of(exam: Exam) -> Scan:
-    export = scans.Exam(exam.source, stored_files(exam.file_keys))
-    return scans.read_exam(export, date_order=exam.batch.options.get("date_order"))
+    return read(stored_files(exam.file_keys), exam.batch.options.get("date_order") or None)
 
 
 def heights_hash(scan: Scan) -> str:

@@ -15,8 +15,7 @@ from django.db import migrations, models
 from kerato.domain.errors import KeratoError
 from kerato.domain.eye import Eye
 from kerato.domain.scan import ScanFile
-from kerato.readers import scans
-from kerato.web.imports.measuring import measured
+from kerato.web.measuring import measured, read
 from kerato.web.records.scans import heights_hash
 
 
@@ -28,8 +27,7 @@ def read_stored_scans(apps: Any, _: Any) -> None:
             str(file.pk): ScanFile(file.name, decompress(file.packed)) for file in files.filter(pk__in=exam.file_keys)
         }
         with suppress(KeratoError):  # one scan that no longer reads must not close the clinic
-            export = scans.Exam(exam.source, tuple(stored[key] for key in exam.file_keys))
-            scan = scans.read_exam(export, date_order=exam.batch.options.get("date_order"))
+            scan = read(tuple(stored[key] for key in exam.file_keys), exam.batch.options.get("date_order") or None)
             exams.filter(pk=key).update(heights=heights_hash(scan))
             if exam.eye:
                 renewed = partial(_renewed, measured(scan, Eye(exam.eye)).measures)
@@ -56,6 +54,7 @@ class Migration(migrations.Migration):
                 ("patient", models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, to="records.patient")),
             ],
         ),
+        migrations.AddIndex(model_name="patient", index=models.Index(fields=["birth_date"], name="patient_born")),
         migrations.RemoveIndex(model_name="exam", name="exam_fingerprint"),
         migrations.AlterField(
             model_name="exam",

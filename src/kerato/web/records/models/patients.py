@@ -80,6 +80,7 @@ class Patient(Keyed):
             models.Index(fields=["finding"], name="worklist_finding"),
             models.Index(fields=["place"], condition=models.Q(candidate=True), name="worklist_candidates"),
             models.Index(fields=["search_text", "id"], name="worklist_search"),
+            models.Index(fields=["birth_date"], name="patient_born"),
         ]
 
     @property
