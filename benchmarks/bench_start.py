@@ -36,8 +36,10 @@ def _help() -> Timing:
 
 
 def _first_page(command: str, folder: Path, size: str) -> Timing:
+    server = Server(command, folder)
+    server.blas_threads = 1
     start = time.perf_counter()
-    with Server(command, folder) as server, resident_peak_mb(server.process.pid) as peak:
+    with server, resident_peak_mb(server.process.pid) as peak:
         if "Sign in" not in Visitor(server.url).get("/").text:
             raise RuntimeError(f"kerato {command} showed no sign-in page.")
         seconds = time.perf_counter() - start

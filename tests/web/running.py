@@ -33,6 +33,8 @@ def wait_for(condition, seconds=180, step=0.1):
 
 
 class Server:
+    blas_threads = 2  # its threaded code needs a deep stack, which the tests must meet
+
     def __init__(self, command, folder, *options):
         self.data, self.log, self.port = folder / "data", folder / "server.log", free_port()
         self.url = f"http://127.0.0.1:{self.port}"
@@ -40,7 +42,7 @@ class Server:
 
     def start(self):
         environment = {name: value for name, value in os.environ.items() if name != "KERATO_DATABASE_URL"}
-        environment["OPENBLAS_NUM_THREADS"] = "2"  # its threaded code needs a deep stack
+        environment["OPENBLAS_NUM_THREADS"] = str(self.blas_threads)
         with self.log.open("wb") as log:
             self.process = subprocess.Popen(list(map(str, self._command)), stdout=log, stderr=log, env=environment)
         try:
