@@ -64,7 +64,7 @@ class Layout:
                 continue
             own_name = claim.name in (claim.header, _numbered(claim.header, claim.position))
             targets[claim.position] = _target(claim) if claim.known else OTHER if own_name else claim.name
-        saved = {}
+        saved: dict[str, str] = {}
         for position, target in sorted(targets.items()):
             header = grid.headers[position]
             if own := grid.by_eye.get(position):

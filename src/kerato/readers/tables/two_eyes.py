@@ -32,8 +32,8 @@ def unfold(grid: Grid, targets: Targets) -> tuple[Grid, Targets]:
 
     def load(positions: Sequence[int], as_text: Collection[int]) -> pd.DataFrame:
         wanted = [position for position in positions if position != eye_position]
-        texts = {source for position in as_text if position in wanted for source in sources(position)}
-        cells = grid.load(sorted({*wanted, *sides}), texts - {None})  # type: ignore[operator]
+        texts = {at for position in wanted if position in as_text for at in sources(position) if at is not None}
+        cells = grid.load(sorted({*wanted, *sides}), texts)
         rows, slid = cells.index.to_numpy(), cells.index.isin([fault.row for fault in grid.faults])
         seen = [_any_filled(cells, [at for at, sided in sides.items() if sided.side == eye]) for eye in Eye]
         halves = []
@@ -59,9 +59,9 @@ def unfold(grid: Grid, targets: Targets) -> tuple[Grid, Targets]:
     )
     kept = {position: target for position, target in targets.items() if position not in sides}
     for position, pair in pairs.items():
-        for own in pair:
-            if own is not None and own in targets:
-                kept[position] = (sides[own].stem, targets[own][1])
+        for at in pair:
+            if at is not None and at in targets:
+                kept[position] = (sides[at].stem, targets[at][1])
     return unfolded, kept
 
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from itertools import accumulate, zip_longest
+from itertools import zip_longest
 
 from kerato.domain.catalogue.sides import Sided, split_side
 from kerato.domain.eye import Eye, eye_named
@@ -37,7 +37,8 @@ def _as_wide(upper: Sequence[str], lower: Sequence[str]) -> tuple[Sequence[str],
 
 def _spread(labels: Sequence[str]) -> list[str]:
     """A merged cell is saved in its first column."""
-    return list(accumulate(labels, lambda before, label: label or before))
+    label = ""
+    return [label := cell or label for cell in labels]
 
 
 def _sides_below(upper: Sequence[str], lower: Sequence[str]) -> list[str]:
