@@ -236,6 +236,15 @@ def test_a_spooled_batch_equals_one_in_memory(tmp_path, pair, cone_files, monkey
     assert [eye.eye for eye in analysis[-2:]] == ["OS", "OS"] and len(analysis.failures) == 1
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux allows such names")
+def test_a_name_that_is_not_utf8_reaches_every_output(tmp_path, monkeypatch):
+    path = save(tmp_path, [ele_file(step=0.2, name="ojo \udcf1.csv")])
+    kerato.analyze(path, report=tmp_path / "eye.html")
+    monkeypatch.setattr("kerato.api.analyze.MOST_IN_REPORT", 0)
+    assert kerato.analyze(path, spool=True, table=tmp_path / "eye.csv")[0].source == str(path)
+    assert all("ojo \ufffd.csv" in (tmp_path / name).read_text(encoding="utf-8") for name in ("eye.html", "eye.csv"))
+
+
 def test_a_phoenix_header_does_not_name_the_device(tmp_path, cone_files):
     text = cone_files["ms39"][0].content.decode()
     without = re.sub(r"(ElevationStromal|StromalThickness|EpitelialThickness).*\n(.*\n){31}", "", text)

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 from rich.table import Table
 from rich.text import Text
@@ -123,7 +122,7 @@ def _listing(assessments: Sequence[Assessment]) -> Table:
     for assessment in assessments:
         measures = assessment.measures
         table.add_row(
-            Path(assessment.source).name,
+            assessment.file_name,
             assessment.eye,
             _result(assessment),
             *(MEASURES[name].show(measures[name]) for name in ("kmax_d", "thinnest_um")),

@@ -58,7 +58,7 @@ def _settled(fit: PolynomialFit, noise: float, x_mm: float, y_mm: float) -> "_Tr
 def _outstanding_places(fit: PolynomialFit, noise_um: float) -> list[tuple[float, float]]:
     """Where the blurred misses pass both noise and the rest of the map, which a device's ripples do not.
 
-    A bump leaves a moat around it that can stand out more than it does, so both the highest and the lowest are given.
+    A bump leaves a moat around it that can stand out more than it does, so a close second is given too.
     """
     bins, spread = _binning(fit.design)
     misses_um = fit.misses_up_to_um(min(fit.degree, _SMOOTH_DEGREE) if noise_um > _QUIETEST_UM else fit.degree)
@@ -66,7 +66,7 @@ def _outstanding_places(fit: PolynomialFit, noise_um: float) -> list[tuple[float
     sizes = abs(scores)
     if sizes.max() < _STANDS_OUT or (sizes < sizes.max() / _STANDS_OUT * _MEDIAN_SIZE).mean() < 0.5:
         return []
-    cells = np.argwhere(_IN_ZONE)[[scores.argmin(), scores.argmax()]]
+    cells = np.argwhere(_IN_ZONE)[[at for at in (scores.argmin(), scores.argmax()) if sizes[at] > 0.6 * sizes.max()]]
     return [(_PLACES_MM[column], _PLACES_MM[row]) for row, column in cells]
 
 

@@ -3,6 +3,7 @@
 import datetime
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
+from pathlib import PurePath
 from typing import TYPE_CHECKING, Any
 
 from kerato import __version__
@@ -12,6 +13,7 @@ from kerato.clinical.screening import Screening
 from kerato.domain.device import Device
 from kerato.domain.errors import KeratoError, Note, located
 from kerato.domain.eye import Eye, Sex
+from kerato.domain.files import as_text
 from kerato.domain.scan import Identity
 from kerato.domain.visit import Clinical, Origin, Visit
 from kerato.geometry import Cornea
@@ -66,9 +68,14 @@ class Assessment:
         }
 
     @property
+    def file_name(self) -> str:
+        """For people to read."""
+        return as_text(PurePath(self.source).name)
+
+    @property
     def shared_source(self) -> str:
         """For JSON and tables, which hold no names."""
-        return self.nameless_source or self.source
+        return as_text(self.nameless_source or self.source)
 
     def to_json(self) -> dict[str, Any]:
         names = ("patient", "date", "time", "device", "eye", "simulated", "flagged", "quality", "coverage")

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import PurePath
 
 from kerato.assessment.scans import Assessment
 from kerato.assessment.scans.result import ORIGINS_NOTE as ORIGINS_NOTE
@@ -94,7 +93,7 @@ def findings(scan: Assessment) -> Findings:
         grades=grade_pairs(scan.grades),
         grade_notes=[note.text for note in scan.grades.reasons],
         warnings=[note.text for note in scan.warnings],
-        quality=f"Scan quality: {flag}. Coverage of the 8 mm zone: {coverage}. File: {PurePath(scan.source).name}",
+        quality=f"Scan quality: {flag}. Coverage of the 8 mm zone: {coverage}. File: {scan.file_name}",
     )
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
-from pathlib import PurePath
 from typing import Any
 
 from markupsafe import Markup
@@ -39,7 +38,7 @@ class Sitting:
     @property
     def subject(self) -> str:
         first = self.scans[0]
-        who = self.name or first.patient or PurePath(first.source).name
+        who = self.name or first.patient or first.file_name
         return f"{who} · {day(first.date)}" if first.date else who
 
     @property
