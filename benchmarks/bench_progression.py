@@ -1,49 +1,73 @@
-"""The forest and the nested run beside R, and the whole study."""
+"""The forest and the nested run beside their peers, and the whole study.
+
+Where ten times the rows would take a peer or the study many minutes, both sizes run with fewer trees or folds.
+"""
 
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
 import numpy as np
+from sklearn.ensemble import RandomForestClassifier
 
+import kerato
 from benchmarks.progression_data import as_table, wide
-from benchmarks.timing import Timing, best_seconds, r_seconds, time_command
+from benchmarks.timing import Timing, best_seconds, r_seconds, time_call, time_command
 from kerato.stats import RandomForest
+from kerato.stats.forest.growth import compile_loops
 from kerato.stats.nested.plan import Plan, Rows
 from kerato.stats.nested.validation import run_nested
 
 PEERS = Path(__file__).with_name("progression_peers.R")
-STUDY = ("--device", "ms39", "--outcome", "outcome", "--positive", "progressive", "--predictors", "all", "--force")
+STUDY = {"device": "ms39", "outcome": "outcome", "positive": "progressive", "predictors": "all"}
+QUICK = {"learners": "glm", "filters": "ttest"}
 
 
 def run(seed: int) -> Iterator[Timing]:
     rng = np.random.default_rng(seed)
-    small, large = wide(rng), wide(rng, 3000, 400)
-    forest = RandomForest(500, 20, seed)
-    forest.fit(small.x, small.y)  # compiles, or loads the cache
-    with tempfile.TemporaryDirectory() as folder:
-        table = Path(folder) / "table.csv"
+    small, tenfold = wide(rng), wide(rng, 1020)
+    compile_loops()
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        yield _nested(small, 500, seed, folder)
+        for rows in (small, tenfold):
+            yield _nested(rows, 20, seed, folder)
+        for count in (3000, 30_000):
+            yield from _forest(wide(rng, count, 400), seed, folder)
+        yield _study("Default progression study", small, folder)
+        for rows in (small, tenfold):
+            yield _study("The same in 4 × 4 folds, 4 shuffles", rows, folder, outer_folds=4, inner_folds=4, shuffles=4)
+            task, options = "Progression study, glm and t-test", {**STUDY, **QUICK, "jobs": 1, "force": True}
+            yield _study(task, rows, folder, **QUICK)
+            study = partial(kerato.study_progression, as_table(rows), out=folder / "out", **options)
+            yield time_call(task, _size(rows), study, repeats=2)
 
-        def beside_r(task: str, name: str, rows: Rows, work: Callable[[], object]) -> Timing:
-            as_table(rows).to_csv(table, index=False)
-            peer = next(iter(r_seconds(PEERS, name, table).items()), ("", None))
-            return Timing(task, "Python", _size(rows), best_seconds(work, 2), *peer)
 
-        def study(task: str, rows: Rows, *options: str) -> Timing:
-            as_table(rows).to_csv(table, index=False)
-            return time_command(
-                task, _size(rows), "study", "progression", table, "--out", Path(folder) / "out", *STUDY, *options
-            )
+def _nested(rows: Rows, trees: int, seed: int, folder: Path) -> Timing:
+    plan = Plan(learners=("rf",), filters=("none",), paper=True, trees=trees, shuffles=0, seed=seed)
+    task, peers = f"Nested run of 341 forests of {trees} trees", _r("nested", rows, trees, folder)
+    return time_call(task, _size(rows), partial(run_nested, rows, plan), peers, repeats=2)
 
-        plan = Plan(learners=("rf",), filters=("none",), paper=True, shuffles=0, seed=seed)
-        yield beside_r("Nested run of 341 forests", "nested", small, partial(run_nested, small, plan))
-        yield beside_r("One forest", "forest", large, partial(forest.fit, large.x, large.y))
-        huge = wide(rng, 30_000, 400)
-        yield Timing("One forest", "Python", _size(huge), best_seconds(partial(forest.fit, huge.x, huge.y), 1))
-        yield study("Progression study, all learners and filters", small)
-        for rows in (small, wide(rng, 1020)):
-            yield study("Progression study, glm and t-test", rows, "--learners", "glm", "--filters", "ttest")
+
+def _forest(rows: Rows, seed: int, folder: Path, trees: int = 50) -> Iterator[Timing]:
+    ours = RandomForest(trees, 20, seed)
+    theirs = RandomForestClassifier(trees, max_features=20, random_state=seed)
+    peers = {"scikit-learn": best_seconds(partial(theirs.fit, rows.x, rows.y), 1), **_r("forest", rows, trees, folder)}
+    yield time_call(f"One forest of {trees} trees", _size(rows), partial(ours.fit, rows.x, rows.y), peers)
+    peers = {"scikit-learn": best_seconds(partial(theirs.predict_proba, rows.x))}
+    yield time_call("Score its rows", _size(rows), partial(ours.predict_proba, rows.x), peers)
+
+
+def _r(task: str, rows: Rows, trees: int, folder: Path) -> dict[str, float]:
+    np.vstack([rows.y, rows.x.T]).tofile(folder / "table.bin")
+    return r_seconds(PEERS, task, folder / "table.bin", len(rows.y), trees)
+
+
+def _study(task: str, rows: Rows, folder: Path, **options: object) -> Timing:
+    as_table(rows).to_csv(table := folder / "table.csv", index=False)
+    words = [f"--{name.replace('_', '-')}={value}" for name, value in (STUDY | options).items()]
+    return time_command(task, _size(rows), "study", "progression", table, "--out", folder / "out", "--force", *words)
 
 
 def _size(rows: Rows) -> str:

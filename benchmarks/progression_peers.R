@@ -1,14 +1,19 @@
-# The fastest R peer for each task, on one thread: Rscript progression_peers.R nested|forest TABLE.csv
+# The fastest R peer for each task, on one thread: Rscript progression_peers.R nested|forest FILE ROWS TREES
+# FILE holds doubles, column after column; the first column is the outcome.
 arguments <- commandArgs(trailingOnly = TRUE)
-table <- read.csv(arguments[2])
-x <- as.matrix(table[, -(1:2)])
-y <- factor(table$outcome)
+table <- matrix(readBin(arguments[2], "double", file.size(arguments[2]) / 8), nrow = as.integer(arguments[3]))
+trees <- as.integer(arguments[4])
+x <- table[, -1]
+colnames(x) <- paste0("v", seq_len(ncol(x)))
+y <- factor(table[, 1])
 cpu <- function(work) sum(system.time(work)[1:2])
 
 if (arguments[1] == "nested") {
   # The 341 forests that nestedcv grows, without caret's overhead.
   suppressMessages(library(randomForest))
-  held_out <- function(train, test, mtry) predict(randomForest(x[train, ], y[train], mtry = mtry), x[test, ], "prob")
+  held_out <- function(train, test, mtry) {
+    predict(randomForest(x[train, ], y[train], ntree = trees, mtry = mtry), x[test, ], "prob")
+  }
   deal <- function(rows) sample(rep_len(1:10, length(rows)))
   grid <- floor(seq(2, ncol(x), length.out = 3))
   outer <- deal(y)
@@ -20,5 +25,7 @@ if (arguments[1] == "nested") {
   }), "\n")
 } else {
   library(ranger)
-  cat("ranger", cpu(ranger(x = x, y = y, mtry = 20, num.threads = 1, oob.error = FALSE, verbose = FALSE)), "\n")
+  cat("ranger", cpu(ranger(
+    x = x, y = y, num.trees = trees, mtry = 20, num.threads = 1, oob.error = FALSE, verbose = FALSE
+  )), "\n")
 }

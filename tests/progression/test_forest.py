@@ -162,4 +162,6 @@ def test_a_second_process_does_not_compile_again():
 def test_it_compiles_and_says_so_where_no_cache_can_be_written(tmp_path):
     (tmp_path / "file").touch()
     nowhere = {"NUMBA_CACHE_DIR": str(tmp_path / "file"), "NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator"}
-    assert fit_elsewhere(**nowhere).count("Compiling the random forest") == 1
+    said = fit_elsewhere(**nowhere)
+    assert said.count("Compiling the random forest") == 1
+    assert "NUMBA_CACHE_DIR" in said

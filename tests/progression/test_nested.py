@@ -153,6 +153,21 @@ def test_each_ridge_of_a_path_is_the_fit_from_scratch_however_wide_the_table(col
         assert fitted.pipeline.scorer.coefficients == pytest.approx(ridge.coef_[0], abs=1e-5)
 
 
+def test_a_missing_category_is_not_taken_for_the_first_one():
+    # One eye of the first category, four each of the second and third, and one unknown; beside a measure.
+    x = np.array([[0, 0, 1]] + [[1, 0, 2]] * 4 + [[0, 1, 9]] * 4 + [[np.nan] * 3])
+    assert imputed(Rows(x, None, None))[0].x[-1] == pytest.approx([4 / 9, 4 / 9, 2])
+
+
+@pytest.mark.parametrize(("events", "kept"), [(3, 1), (1000, 200)])
+def test_neighbours_keep_a_bounded_sample_with_each_outcome_in_its_share(events, kept):
+    y = np.arange(10_000) < events
+    rows = Rows(np.arange(10_000.0)[:, None], y, np.arange(10_000))
+    scorer = next(fit("knn", [{"k": 5}], rows, np.zeros(1), Plan(), seed=0)).pipeline.scorer
+    assert (len(np.unique(scorer.rows)), scorer.events.sum()) == (2000, kept)
+    assert scorer.rows[scorer.events].max() < scorer.rows[~scorer.events].min()
+
+
 def test_all_neighbours_at_the_kth_distance_vote():
     neighbours = Neighbours(np.array([[0.0], [1], [-1], [1], [5]]), np.array([False, True, True, True, True]), k=2)
     assert neighbours.score(np.zeros((1, 1))) == [0.75]

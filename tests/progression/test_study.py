@@ -89,7 +89,7 @@ def test_an_interrupted_study_resumes_without_force_and_a_finished_one_is_kept(t
     assert study.run.resumed == 9
     assert len(study.cohort.y) == 160
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
-    assert "5 eyes lack at least one predictor" in page
+    assert "In 5 eyes a predictor is missing" in page
     assert "&lt;b&gt;=v011" in page and "<b>=v011" not in page
     with pytest.raises(KeratoError, match="--force"):
         kerato.study_progression(table, out=tmp_path, **LABELLED, **QUICK)

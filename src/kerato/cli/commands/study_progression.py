@@ -10,6 +10,7 @@ from kerato.cli.app import Force, Jobs, Json, RequiredDevice, Seed, option, stud
 from kerato.cli.console import print_json, progress_bar, say
 from kerato.cli.table_options import with_table_options
 from kerato.domain.table import TableOptions
+from kerato.stats.nested.defaults import FOLDS, SHUFFLES, TREES
 
 if TYPE_CHECKING:
     from kerato.studies.progression.eyes import StudyEyes
@@ -28,11 +29,11 @@ def progression(
     learners: Annotated[str | None, option("rf,knn,nnet,svm,glm", "The learners to try. Default: all.")] = None,
     filters: Annotated[str | None, option("none,ttest,pls,rf,boruta", "The filters to try. Default: all.")] = None,
     protocol: options.Protocol = None,
-    outer_folds: Annotated[int, option("N", "Folds that test the model.")] = 10,
-    inner_folds: Annotated[int, option("N", "Folds that choose it, within each outer fold.")] = 10,
-    trees: Annotated[int, option("N", "Trees in a forest.")] = 500,
+    outer_folds: Annotated[int, option("N", "Folds that test the model.")] = FOLDS,
+    inner_folds: Annotated[int, option("N", "Folds that choose it, within each outer fold.")] = FOLDS,
+    trees: Annotated[int, option("N", "Trees in a forest.")] = TREES,
     keep: Annotated[int | None, option("N", "The most predictors that a filter keeps.")] = None,
-    shuffles: Annotated[int, option("N", "Shuffles of the labels, to compare stability with.")] = 20,
+    shuffles: Annotated[int, option("N", "Shuffles of the labels, to compare stability with.")] = SHUFFLES,
     limits: Annotated[Path | None, option("FILE", "The clinic's own noise limits, to label visits with.")] = None,
     seed: Seed = 0,
     figures: options.FigureFormat = "svg",

@@ -6,7 +6,7 @@ from kerato.reports.progression import charts
 from kerato.reports.study import parts
 from kerato.reports.study.document import Block, Cell, Chart, Sheet, Shown, Text, share
 from kerato.stats.nested.folds import HELD_OUT
-from kerato.stats.nested.learners import IMPORTANCE
+from kerato.stats.nested.learners import IMPORTANCE, MOST_KEPT_ROWS
 from kerato.stats.nested.plan import FILTERS, LEARNERS
 from kerato.studies.progression.result import STABLE_ABOVE, ProgressionStudy
 
@@ -47,8 +47,16 @@ def comparison(study: ProgressionStudy) -> list[Block]:
         Text(f"{rule} Do not quote the best outer AUC below: picking it would use the held-out eyes to choose."),
         Chart("comparison", "Each learner with each filter.", charts.comparison_picture(study), wide=True),
         Sheet("comparison", "Learners and filters, best first", header, rows, "Columns kept is the median over folds."),
+        *map(Text, _exceptions(study)),
         Sheet("choices", "What each fold chose", ("Fold", *header[:2], "Setting", "Columns", "Threshold"), chosen),
     ]
+
+
+def _exceptions(study: ProgressionStudy) -> list[str]:
+    texts = [note.text for note in study.notes if note.code == "empty_selection"]
+    if len(study.cohort.y) > MOST_KEPT_ROWS and {"knn", "svm"} & set(study.plan.learners) and not study.plan.paper:
+        texts.append(f"Neighbours and the SVM learn from at most {MOST_KEPT_ROWS:,} training eyes, drawn at random.")
+    return texts
 
 
 def stability(study: ProgressionStudy) -> list[Block]:
@@ -70,7 +78,7 @@ def stability(study: ProgressionStudy) -> list[Block]:
         ]
         for each in study.stability
     ]
-    header = ["Predictor", "Name", "Mean higher in", "In final model", "Models", "Stability", "SD", "SEM"]
+    header = ["Predictor", "Name", "Group with the higher mean", "In final model", "Models", "Stability", "SD", "SEM"]
     header += ["Shuffled: median", "95th centile"]
     note = (
         f"Models counts those of the {models} whose filter kept it. They share most of their eyes, so the SD and SEM "

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from kerato.domain.device import device_label
+from kerato.domain.phrases import counted
 from kerato.reports import wording
 from kerato.reports.progression import choices
 from kerato.reports.study import parts
@@ -84,8 +85,8 @@ def _outer(study: ProgressionStudy) -> list[Block]:
         text += "The AUC pools all folds' predictions, as the paper's does."
     else:
         text += (
-            "The AUC compares eyes within a fold only, because different models scored the other folds. Pooled across "
-            f"folds, as the curves are, it is {outer.pooled_auc:.2f}. Its interval comes from resampling patients with "
+            "The AUC compares eyes within a fold only, because different models scored the other folds; pooled across "
+            f"folds, it would be {outer.pooled_auc:.2f}. Intervals come from resampling patients with "
             "their predictions held fixed, widened for the variation from fitting again. The threshold weighs "
             "sensitivity and specificity equally, so accuracy can be below the no-information rate in a useful model."
         )
@@ -99,10 +100,14 @@ def _outer(study: ProgressionStudy) -> list[Block]:
     header = ("Baseline", "Beaten", "AUC", "The model's AUC minus it")
     return [
         Text(text),
-        *parts.roc(curves, "outer_roc", "ROC curves of the outer folds."),
+        *parts.roc(curves, "outer_roc", f"ROC curves of the outer folds. {_pooling(study)}"),
         *parts.confusion_matrix(outer.confusion, "outer_confusion", "Outer folds, each at its own model's threshold."),
         *([Sheet("baselines", "Against simple baselines", header, rows, note)] if rows else []),
     ]
+
+
+def _pooling(study: ProgressionStudy) -> str:
+    return "The folds are pooled." if study.plan.paper else "Curves pool the folds; AUCs compare within them."
 
 
 def _usefulness(study: ProgressionStudy) -> list[Block]:
@@ -115,14 +120,18 @@ def _usefulness(study: ProgressionStudy) -> list[Block]:
 
 
 def _inner(study: ProgressionStudy) -> list[Block]:
-    inner, times = study.inner, study.plan.outer_folds - 1
+    inner, times = study.inner, counted(study.plan.outer_folds - 1, "time")
     text = (
-        f"These predictions chose the settings, so they flatter the model. Each eye counts {times} "
-        "times, once for each outer fold that trained on it. They are shown because the paper's headline is this AUC."
+        f"These predictions chose the settings, so they flatter the model. Each eye counts {times}, "
+        "once for each outer fold that trained on it. They are shown because the paper's headline is this AUC."
     )
     return [
         Text(text, "warning"),
-        *parts.roc({"Inner folds": (inner.roc, inner.estimate)}, "inner_roc", "ROC curve of the inner folds."),
+        *parts.roc(
+            {"Inner folds": (inner.roc, inner.estimate)},
+            "inner_roc",
+            f"ROC curve of the inner folds. {_pooling(study)}",
+        ),
         *parts.confusion_matrix(inner.confusion, "inner_confusion", "Inner folds."),
     ]
 
@@ -131,8 +140,9 @@ def _final(study: ProgressionStudy) -> list[Block]:
     run = study.run
     text = (
         f"The same procedure, run on all eyes, gave {run.pair.label}. The outer folds had no part in it. "
-        f"A risk above {study.threshold:.1%} counts as high, and shortens the time to the next visit."
+        f"A risk above {study.threshold:.1%} counts as high"
     )
+    text += "." if study.trust == "poor" else ", and shortens the time to the next visit."
     blocks: list[Block] = [Text(text)]
     scorer, platt = run.pipeline.scorer, run.final.tuned.calibration
     if isinstance(scorer, Linear) and platt.slope is not None:
@@ -167,7 +177,8 @@ def _missing(study: ProgressionStudy) -> str:
         return "No predictor had a missing value."
     worst = missing.sum(axis=0).argmax()
     return (
-        f"{missing.any(axis=1).sum():,} eyes lack at least one predictor, most often "
-        f"{study.cohort.column_labels[worst]} ({missing[:, worst].sum():,}). Gaps were filled with the median of the "
-        "training eyes, inside each fold. The finished model does not score an eye that lacks one of its inputs."
+        f"In {counted(int(missing.any(axis=1).sum()), 'eye')} a predictor is missing, most often "
+        f"{study.cohort.column_labels[worst]} ({missing[:, worst].sum():,}). Inside each fold, gaps were filled with "
+        "the training eyes' median, or their shares of each category. The finished model does not score an eye that "
+        "lacks one of its inputs."
     )

@@ -86,9 +86,11 @@ class _Announcer(event.Listener):
         self._unsaid = threading.Lock()
 
     def on_start(self, compiling: event.Event) -> None:
-        ours = compiling.data["dispatcher"].py_func.__module__.startswith(str(__package__))
-        if ours and self._unsaid.acquire(blocking=False):
-            print("Compiling the random forest for this machine. This takes a few seconds, once.", file=sys.stderr)
+        loop = compiling.data["dispatcher"]
+        if loop.py_func.__module__.startswith(str(__package__)) and self._unsaid.acquire(blocking=False):
+            uncached = "in every process, until NUMBA_CACHE_DIR names a folder that can be written"
+            when = "once" if loop.stats.cache_path else uncached
+            print(f"Compiling the random forest for this machine. This takes a few seconds, {when}.", file=sys.stderr)
 
     def on_end(self, compiling: event.Event) -> None:
         pass

@@ -7,6 +7,8 @@ from kerato.stats.forest.draws import bootstrap, draw
 from kerato.stats.forest.trees import LEAF, Trees
 from kerato.stats.forest.work import Sample, Scratch, Walks
 
+_CACHED_VALUES = 65_536  # a block of rows stays in the cache while it goes down every tree
+
 
 @helper
 def _finish(trees: Trees, w: Walks, count: int) -> None:
@@ -29,9 +31,10 @@ def _finish(trees: Trees, w: Walks, count: int) -> None:
 @kernel
 def add_leaf_shares(grown: Trees, walks: Walks, sums: np.ndarray) -> None:
     trees, w, (rows, classes) = bare(grown), bare(walks), sums.shape
-    for tree in range(grown.roots.size):
-        for first in range(0, rows, w.room):
-            count = min(w.room, rows - first)
+    block = min(w.room, max(32, _CACHED_VALUES // w.width))
+    for first in range(0, rows, block):
+        count = min(block, rows - first)
+        for tree in range(grown.roots.size):
             for walk in range(count):
                 w.row[walk], w.node[walk], w.swapped[walk] = first + walk, trees.roots[tree], LEAF
             _finish(trees, w, count)

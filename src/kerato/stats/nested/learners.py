@@ -40,6 +40,7 @@ IMPORTANCE = {
     "rf": "the mean fall in Gini impurity",
 }
 _NETWORK_STEPS = 100
+MOST_KEPT_ROWS = 2000  # by neighbours and the SVM, whose time grows with the square of their number
 _ROWS_FOR_GAMMA = 300
 
 
@@ -68,8 +69,14 @@ def grid(learner: str, columns: int, paper: bool) -> list[Setting]:
 
 
 def imputed(rows: Rows) -> tuple[Rows, np.ndarray]:
-    """The rows with each column's median for what is missing, and those medians. An empty column becomes zeros."""
-    medians = column_medians(rows.x)
+    """The rows with each column's median for what is missing, and those medians.
+
+    A category's columns take their means. Their medians can all be 0, which would stand for the first category.
+    """
+    medians, missing = column_medians(rows.x), np.isnan(rows.x)
+    ones, known = (rows.x == 1).sum(axis=0), (~missing).sum(axis=0)
+    category = missing.any(axis=0) & (ones + (rows.x == 0).sum(axis=0) == known)
+    medians[category] = (ones / known.clip(1))[category]
     return rows._replace(x=filled(rows.x, medians)), medians
 
 
@@ -110,20 +117,19 @@ def _wald(fitted: Linear, x: np.ndarray) -> np.ndarray:
 
 def _neighbours(rows: Rows, plan: Plan, seed: int) -> Learner:
     # There is nothing to fit, and scikit-learn would break ties in distance by the order of the rows.
-    return lambda setting: (
-        Neighbours(rows.x, rows.y, min(int(setting["k"]), len(rows.x) - 1)),
-        lambda: _own_aucs(rows),
-    )
+    x, y, _ = _thinned(rows, plan, seed)
+    return lambda setting: (Neighbours(x, y, min(int(setting["k"]), len(x) - 1)), lambda: _own_aucs(rows))
 
 
 def _support_vectors(rows: Rows, plan: Plan, seed: int) -> Learner:
-    some = rows.x[np.random.default_rng(seed).permutation(len(rows.x))[:_ROWS_FOR_GAMMA]]
+    x, y, _ = _thinned(rows, plan, seed)
+    some = x[np.random.default_rng(seed).permutation(len(x))[:_ROWS_FOR_GAMMA]]
     distances = squared_distances(some, some)
     apart = distances[np.triu(distances > 1e-9)]
     gamma = float(np.mean(1 / np.quantile(apart, [0.1, 0.9]))) if apart.size else 1.0  # kernlab's rule
 
     def at(setting: Setting) -> Fit:
-        model = SVC(C=setting["cost"], gamma=gamma, random_state=0).fit(rows.x, rows.y)
+        model = SVC(C=setting["cost"], gamma=gamma, random_state=0).fit(x, y)
         scorer = SupportVectors(model.support_vectors_, model.dual_coef_[0], float(model.intercept_[0]), gamma)
         return scorer, lambda: _own_aucs(rows)
 
@@ -165,6 +171,14 @@ def _forest(rows: Rows, plan: Plan, seed: int) -> Learner:
         return _CompiledVotes(forest.trees), lambda: forest.gini
 
     return lambda setting: grown(int(setting["tries"]))
+
+
+def _thinned(rows: Rows, plan: Plan, seed: int) -> Rows:
+    """At most MOST_KEPT_ROWS at random, with each outcome in its share, however rare."""
+    if plan.paper or len(rows.y) <= MOST_KEPT_ROWS:
+        return rows
+    by_outcome = np.lexsort((np.random.default_rng(seed).random(len(rows.y)), rows.y))
+    return rows.take(by_outcome[np.linspace(0, len(rows.y) - 1, MOST_KEPT_ROWS).astype(int)])
 
 
 def _own_aucs(rows: Rows) -> np.ndarray:

@@ -8,6 +8,7 @@ import numpy as np
 
 from kerato.domain.errors import KeratoError
 from kerato.domain.phrases import split_names
+from kerato.stats.nested.defaults import FOLDS, SHUFFLES, TREES
 
 # Simplest first, because a tie goes to the first.
 LEARNERS = {
@@ -41,11 +42,11 @@ class Plan:
     learners: tuple[str, ...] = tuple(LEARNERS)
     filters: tuple[str, ...] = tuple(FILTERS)
     paper: bool = False  # do as R's nestedcv and caret do
-    outer_folds: int = 10
-    inner_folds: int = 10
-    trees: int = 500
+    outer_folds: int = FOLDS
+    inner_folds: int = FOLDS
+    trees: int = TREES
     keep: int | None = None  # the most columns that a filter keeps
-    shuffles: int = 20
+    shuffles: int = SHUFFLES
     seed: int = 0
 
     def __post_init__(self) -> None:

@@ -172,7 +172,9 @@ def _stable_by_group(
     tested = {label: variables[label] for label in shown} if plan.paper else variables
     table = compare_groups(tested, cohort.y, cohort.levels, patients=patients, seed=plan.seed)
     rows = {row.name: row for row in table.rows}
-    note = "" if plan.paper else f"These were picked from {len(tested)} predictors; Holm's p counts them all."
+    note = (
+        "" if plan.paper else f"These were picked from {len(tested)} predictors; Holm's p counts all that have a test."
+    )
     return replace(table, rows=tuple(rows[label] for label in shown), note=f"{note} {table.note}".strip())
 
 

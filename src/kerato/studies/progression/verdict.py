@@ -33,8 +33,10 @@ def with_verdict(study: ProgressionStudy) -> ProgressionStudy:
         trust, headline = "good", "This model beats age and Kmax within this cohort, and is untested outside it"
     reach = (
         f"It holds only for {device_label(study.cohort.device)} measurements of untreated eyes with keratoconus, and "
-        "has not been tested on a second cohort. It may shorten the time to the next visit; it is no reason to treat."
+        "has not been tested on a second cohort."
     )
+    if trust != "poor":
+        reach += " It may shorten the time to the next visit; it is no reason to treat."
     summary = (*_performance(study), *map(_against, study.baselines), *concerns, reach)
     return replace(study, trust=trust, headline=headline, summary=summary)
 
