@@ -37,7 +37,7 @@ def correlation_plot(correlations: Correlations) -> Picture:
         edges = np.arange(count) - 0.5
         mesh = axes.pcolor(edges, edges, lower, cmap="RdBu_r", vmin=-1, vmax=1, ec="white", rasterized=count > 40)
         if count <= 12:
-            for row, column in zip(*np.tril_indices(count - 1), strict=True):
+            for row, column in np.argwhere(np.tri(count - 1)).tolist():
                 r = lower[row, column]
                 ink = "white" if abs(r) > 0.6 else INK
                 axes.text(column, row, f"{r:z.2f}", ha="center", va="center", size=8, color=ink)

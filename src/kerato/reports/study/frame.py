@@ -7,6 +7,7 @@ measured margins looks the same.
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -34,8 +35,7 @@ class Scale:
     def of_numbers(cls, title: str, low: float, high: float) -> "Scale":
         margin = 0.04 * (high - low) or 1
         low, high = low - margin, high + margin
-        ticks = MaxNLocator(7, steps=[1, 2, 5, 10]).tick_values(low, high)
-        shown = ticks[(low <= ticks) & (ticks <= high)].tolist()
+        shown = [tick for tick in MaxNLocator(7, steps=[1, 2, 5, 10]).tick_values(low, high) if low <= tick <= high]
         return cls(title, (low, high), {tick: f"{round(tick, 15):z.10g}".replace("-", "−") for tick in shown})
 
     @classmethod
@@ -65,7 +65,7 @@ def framed(figure: Figure, across: Scale, up: Scale, keys: Sequence[str] = (), *
     longest = _widest(across.ticks.values(), across.size_pt)
     slanted = longest * len(across.ticks) > width - left
     depth = longest * math.sin(math.radians(_SLANT_DEG)) + _GAP_PT if slanted else _LINE_PT
-    foot = _GAP_PT + _LINE_PT * math.ceil(len(keys) / _key_columns(figure, keys))
+    foot = _GAP_PT + _LINE_PT * math.ceil(len(keys) / _key_columns(width, keys))
     bottom = foot + _LINE_PT * bool(across.title) + depth + _GAP_PT
     right, top = width - 3 * _GAP_PT, height - _GAP_PT
     axes = figure.add_axes((left / width, bottom / height, (right - left) / width, (top - bottom) / height))
@@ -73,7 +73,7 @@ def framed(figure: Figure, across: Scale, up: Scale, keys: Sequence[str] = (), *
     axes.set_xlim(across.limits)
     axes.set_ylim(up.limits)
 
-    def write(x: float, y: float, text: str, **style: object) -> None:
+    def write(x: float, y: float, text: str, **style: Any) -> None:
         figure.text(x / width, y / height, text, rotation_mode="anchor", **style)
 
     slant = {"rotation": _SLANT_DEG, "ha": "right", "va": "center"} if slanted else {"ha": "center", "va": "top"}
@@ -93,7 +93,7 @@ def framed(figure: Figure, across: Scale, up: Scale, keys: Sequence[str] = (), *
 def legend(axes: Axes, keys: Sequence[str]) -> None:
     # Labels are passed outright, since Matplotlib would hide one that starts with an underscore.
     handles = [artist for artist in axes.get_children() if artist.get_gid() == SERIES_ID]
-    columns = _key_columns(axes.figure, keys)
+    columns = _key_columns(axes.figure.bbox.width, keys)
     axes.figure.legend(handles, list(map(short, keys)), loc="lower center", ncols=columns, borderaxespad=0)
 
 
@@ -105,8 +105,8 @@ def _rule(axes: Axes, across: Scale, up: Scale) -> None:
     axes.plot([x0, x0, x1], [y1, y0, y0], color=MUTED, linewidth=0.6, clip_on=False)
 
 
-def _key_columns(figure: Figure, keys: Sequence[str]) -> int:
-    return max(1, int(figure.bbox.width // (_widest(map(short, keys), _SIZE_PT) + _KEY_PT)))
+def _key_columns(width_pt: float, keys: Sequence[str]) -> int:
+    return max(1, int(width_pt // (_widest(map(short, keys), _SIZE_PT) + _KEY_PT)))
 
 
 def _widest(labels: Iterable[str], size_pt: float) -> float:

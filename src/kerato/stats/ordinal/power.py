@@ -24,7 +24,7 @@ def simulated_power(design: Design, fit: OrdinalFit, size: int, simulations: int
     rows = rng.integers(len(design.x), size=(simulations, size))
     cumulative = fit.probabilities(design.x).cumsum(axis=1)[:, :-1]
     chance = rng.random((simulations, size))
-    drawn = sum(chance > below[rows] for below in cumulative.T)
+    drawn = np.sum([chance > below[rows] for below in cumulative.T], axis=0)
     complete = np.all([(drawn == level).any(axis=1) for level in range(levels)], axis=0)
     cases = (rows * levels + drawn)[complete]
     # The studies of a batch are reweightings of the cases that occur in any of them, which a small cohort keeps few.

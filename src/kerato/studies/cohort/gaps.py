@@ -30,7 +30,7 @@ def are_many(empty: np.ndarray) -> bool:
 
 def scarce(empty: np.ndarray, y: np.ndarray) -> np.ndarray:
     """The inputs that most eyes of some level lack, where little but the imputation's model would be left."""
-    return np.array([empty[y == level].mean(axis=0) > 0.5 for level in np.unique(y)]).any(axis=0)
+    return np.max([empty[y == level].mean(axis=0) for level in np.unique(y)], axis=0) > 0.5
 
 
 def imputable(empty: np.ndarray, y: np.ndarray) -> np.ndarray:

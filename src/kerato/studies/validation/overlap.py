@@ -6,6 +6,7 @@ study. So the file has nothing of the kind, and the check needs what stays with 
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -20,9 +21,10 @@ from kerato.readers.tables import Source, open_table
 from kerato.studies.cohort.copies import originals
 from kerato.studies.cohort.rows import Rows, ids
 
-Training = pd.DataFrame | np.ndarray | None  # the training rows, or only the probabilities fitted to them
+Training: TypeAlias = pd.DataFrame | np.ndarray | None  # the training rows, or only the probabilities fitted to them
 
 FITTED = "Fitted {}"  # a level's header in a staging study's predictions.csv
+_ENDS_FOUND = 0.8  # not all, since a study of visits works out some values itself
 _SAME_LOG_ODDS = 1e-9
 _MOST_TIES = 0.05  # where more training eyes than this share a score, an equal score says little
 
@@ -52,7 +54,7 @@ class Overlap:
 
 
 def training_rows(model: Model, source: Source, options: TableOptions | None, patient: str | None) -> pd.DataFrame:
-    """A table that lacks most of the model's lowest and highest training values is not the one."""
+    """Another table would clear every patient, so this one must bear the marks of the model's training."""
     sheet = open_table(source, options, secondary=True)
     named = sheet.find(patient) if patient else None
     frame = read_for_model(sheet, model, [named] if named else []).frame
@@ -63,10 +65,13 @@ def training_rows(model: Model, source: Source, options: TableOptions | None, pa
         for values in [pd.to_numeric(frame[term.name], errors="coerce").to_numpy(float, na_value=np.nan)]
         for end in term.span
     ]
-    if 2 * sum(found) < len(found) or (model.inputs and not any(term.name in frame for term in model.inputs)):
+    own = model.card.performance[0]
+    too_short = own.patients is not None and len(frame) < (own.eyes or 0)
+    unrelated = model.inputs and not any(term.name in frame for term in model.inputs)
+    if too_short or unrelated or sum(found) < _ENDS_FOUND * len(found):
         raise KeratoError(
-            f"{sheet.source} is not the table that {model.name} was fitted on: it lacks the model's lowest and highest "
-            "training values. Give the table that the study was given (--training)."
+            f"{sheet.source} is not the table that {model.name} was fitted on: it has fewer eyes, or lacks the model's "
+            "lowest and highest training values. Give the table that the study was given (--training)."
         )
     return frame
 
