@@ -31,7 +31,7 @@ def correlation_plot(correlations: Correlations) -> Picture:
     count, labels = len(correlations.labels), correlations.labels
     side, size_pt = min(10, 4.5 + 0.2 * count), min(10, 380 / count)
     across = Scale.of_names("", labels[:-1], size_pt=size_pt)
-    with drawing(side, side * 0.88) as figure:
+    with drawing(side, side * 0.8) as figure:
         axes = framed(figure, across, Scale.of_names("", labels[1:], downward=True, size_pt=size_pt), ruled=False)
         lower = np.ma.masked_array(correlations.pearson, np.triu(np.ones((count, count), bool)))[1:, :-1]
         edges = np.arange(count) - 0.5
@@ -92,7 +92,7 @@ def effect_plot(effect: Effect, levels: Sequence[str]) -> Picture:
         across = Scale.of_names(title, [value if isinstance(value, str) else f"{value:g}" for value in values])
     else:
         across = Scale.of_numbers(title, float(values[0]), float(values[-1]))
-    with drawing(5.6, 3.0 + (discrete and len(values) > 5) + 0.1 * max(0, len(levels) - 4)) as figure:
+    with drawing(5.6, 3.0) as figure:
         axes = framed(figure, across, Scale.of_shares("Probability"), levels)
         for level, style in enumerate(_styles(len(levels))):
             chances, colour = effect.probabilities[:, level], style["color"]
@@ -113,7 +113,7 @@ def effect_plot(effect: Effect, levels: Sequence[str]) -> Picture:
 def score_plot(scores: np.ndarray, y: np.ndarray, levels: Sequence[str], level: str) -> Picture:
     """The paper's bean plot: density, quartile box and eyes, for each true level."""
     rng = np.random.default_rng(0)
-    with drawing(5.6, 3.0 + (len(levels) > 5)) as figure:
+    with drawing(5.6, 3.0) as figure:
         axes = framed(figure, Scale.of_names("True level", levels), Scale.of_shares(f"Probability of {short(level)}"))
         for place in range(len(levels)):
             group = scores[y == place]
@@ -140,7 +140,7 @@ def level_calibration_plot(by_level: dict[str, Calibration]) -> Picture:
 def power_plot(power: Power, labels: dict[str, str]) -> Picture:
     keys, sizes = [labels[name] for name in power.by_term], power.patients
     across = _logarithmic("Patients, one eye each", sizes[0], sizes[-1], [25, 50, 100, 200, 500, 1000])
-    with drawing(5.6, 3.2 + 0.2 * len(keys)) as figure:
+    with drawing(5.6, 3.4) as figure:
         axes = framed(figure, across, Scale.of_shares("Power"), keys)
         axes.axhline(0.8, color=MUTED, linewidth=0.8)
         for shares, style in zip(power.by_term.values(), _styles(len(keys)), strict=True):

@@ -21,6 +21,7 @@ from kerato.reports.theme import MUTED, RULE
 SERIES_ID = "series"  # the gid of the lines that a legend explains
 _SIZE_PT, _LINE_PT, _GAP_PT, _KEY_PT = 10.5, 15, 5, 45
 _SLANT_DEG = 55
+_USUAL_BOTTOM_PT = 55  # a figure grows by whatever more its labels and legend need
 
 
 @dataclass(frozen=True)
@@ -64,9 +65,13 @@ def framed(figure: Figure, across: Scale, up: Scale, keys: Sequence[str] = (), *
     left = _GAP_PT + _LINE_PT * bool(up.title) + _widest(up.ticks.values(), up.size_pt) + _GAP_PT
     longest = _widest(across.ticks.values(), across.size_pt)
     slanted = longest * len(across.ticks) > width - left
-    depth = longest * math.sin(math.radians(_SLANT_DEG)) + _GAP_PT if slanted else _LINE_PT
+    depth, slant_rad = float(_LINE_PT), math.radians(_SLANT_DEG)
+    if slanted:
+        depth, left = longest * math.sin(slant_rad) + _GAP_PT, max(left, longest * math.cos(slant_rad))
     foot = _GAP_PT + _LINE_PT * math.ceil(len(keys) / _key_columns(width, keys))
     bottom = foot + _LINE_PT * bool(across.title) + depth + _GAP_PT
+    left, height = min(left, 0.6 * width), height + max(0, bottom - _USUAL_BOTTOM_PT)
+    figure.set_figheight(height / 72)
     right, top = width - 3 * _GAP_PT, height - _GAP_PT
     axes = figure.add_axes((left / width, bottom / height, (right - left) / width, (top - bottom) / height))
     axes.set_axis_off()

@@ -27,7 +27,7 @@ POWER_SIMULATIONS = 500
 _FOLDS = 10
 _RESAMPLES_PER_TASK, _RESAMPLES_PER_BATCH = 5, 50
 _CELLS_PER_TASK = 500_000  # resamples times rows
-_TASKS_PER_PROCESS_AT_UNIT_COST = 400_000  # a task's cost is its rows times its columns
+_TASKS_PER_PROCESS_AT_UNIT_COST = 400_000  # a task's cost is its rows times its columns, or thrice that with gaps
 
 Task = tuple[str, Callable[[], Any]]
 
@@ -83,7 +83,7 @@ def resample(
             ("power", partial(simulated_power, chosen, fit, size, POWER_SIMULATIONS, plan.seed)) for size in sizes
         ]
 
-    done = _run(tasks, full.x.size, jobs, progress)
+    done = _run(tasks, full.x.size * (3 if full.has_gaps else 1), jobs, progress)
     bootstraps = {
         name: summarise([each for block in done[name] for each in block], cohort.levels, design.terms, selecting)
         for name, (design, selecting) in variants.items()

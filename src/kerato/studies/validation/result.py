@@ -44,7 +44,7 @@ class Validation:
     def summary(self) -> list[str]:
         """The result in plain sentences."""
         found, first, device = self.evaluation, self.model.levels[0], device_label(self.cohort.device)
-        spared, *false_alarms = self.confusion.counts[:, 0].tolist()
+        healthy = self.confusion.counts[:, 0]
         levels = self.model.levels
         cases = f"'{levels[1]}'" if len(levels) == 2 else f"not '{first}'"
         if not self.usable:
@@ -59,7 +59,7 @@ class Validation:
             f"In {len(self.cohort.y):,} eyes of {self.cohort.patient_count:,} patients, the AUC for finding those "
             f"that are {cases} is {found.auc.show()}; 0.5 is chance and 1 is perfect.",
             f"It missed {self.called_healthy.show(percent=True)} of them, "
-            f"and raised a false alarm in {sum(false_alarms):,} of the {spared + sum(false_alarms):,} eyes that are '{first}'.",
+            f"and raised a false alarm in {healthy[1:].sum():,} of the {healthy.sum():,} eyes that are '{first}'.",
             *([f"A score would say 'unclear' for {self.unclear:.0%} of the eyes."] if self.unclear else []),
             self.independence,
             *(note.text for note in self.notes),
