@@ -20,7 +20,9 @@ posix_only = pytest.mark.skipif(os.name != "posix", reason="it needs POSIX's sig
 
 
 def contents(folder):
-    return {path.relative_to(folder).as_posix(): path.is_file() and path.read_text() for path in folder.rglob("*")}
+    return {
+        each.relative_to(folder).as_posix(): each.is_file() and each.read_text("utf8") for each in folder.rglob("*")
+    }
 
 
 def imported_by(*arguments):
@@ -103,7 +105,7 @@ def test_ctrl_c_leaves_no_half_file_and_no_new_folder(tmp_path):
 
 
 @posix_only
-@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM"])
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGKILL"])
 def test_a_signal_leaves_no_output_and_no_worker(tmp_path, name):
     command = [*KERATO, "simulate", "scans", "--out", tmp_path / "scans", "--patients", "2000", "--jobs", "2"]
     with psutil.Popen(command, stderr=subprocess.PIPE, start_new_session=True) as process:

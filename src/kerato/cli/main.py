@@ -4,6 +4,7 @@ import gc
 import os
 import signal
 import sys
+import warnings
 from contextlib import suppress
 
 from kerato.cli.streams import prepare_streams
@@ -24,6 +25,7 @@ def main() -> None:
         if os.environ.get("KERATO_DEBUG"):
             raise
         if received:  # whatever the error is, since libraries pass an interruption on as one of their own
+            warnings.simplefilter("ignore")  # about the work that was dropped
             print("kerato: stopped.", file=sys.stderr)
             sys.exit(128 + received[0])
         if not isinstance(error, Exception):

@@ -3,6 +3,7 @@
 import signal
 import sys
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
@@ -29,7 +30,9 @@ def follow_parent(pid: int) -> None:
 
     def end_with_it() -> None:
         with suppress(psutil.NoSuchProcess):
-            psutil.Process(pid).wait()
+            parent = psutil.Process(pid)
+            while parent.is_running() and parent.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.25)
         kill_tree(None)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
