@@ -5,6 +5,7 @@ Where ten times the rows would take a peer or the study many minutes, both sizes
 
 import tempfile
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -37,7 +38,9 @@ def run(seed: int) -> Iterator[Timing]:
             yield from _forest(wide(rng, count, 400), seed, folder)
         yield _study("Default progression study", small, folder)
         for rows in (small, tenfold):
-            yield _study("The same in 4 × 4 folds, 4 shuffles", rows, folder, outer_folds=4, inner_folds=4, shuffles=4)
+            yield _study(
+                "All learners and filters, 4 × 4 folds", rows, folder, outer_folds=4, inner_folds=4, shuffles=4
+            )
             task, options = "Progression study, glm and t-test", {**STUDY, **QUICK, "jobs": 1, "force": True}
             yield _study(task, rows, folder, **QUICK)
             study = partial(kerato.study_progression, as_table(rows), out=folder / "out", **options)
@@ -53,8 +56,10 @@ def _nested(rows: Rows, trees: int, seed: int, folder: Path) -> Timing:
 def _forest(rows: Rows, seed: int, folder: Path, trees: int = 50) -> Iterator[Timing]:
     ours = RandomForest(trees, 20, seed)
     theirs = RandomForestClassifier(trees, max_features=20, random_state=seed)
-    peers = {"scikit-learn": best_seconds(partial(theirs.fit, rows.x, rows.y), 1), **_r("forest", rows, trees, folder)}
-    yield time_call(f"One forest of {trees} trees", _size(rows), partial(ours.fit, rows.x, rows.y), peers)
+    task, ranger = f"One forest of {trees} trees", _r("forest", rows, trees, folder)
+    yield (grown := time_call(task, _size(rows), partial(ours.fit, rows.x, rows.y), ranger))
+    seconds = best_seconds(partial(theirs.fit, rows.x, rows.y), 1)
+    yield replace(grown, task="The same, beside another peer", peer="scikit-learn", peer_seconds=seconds)
     peers = {"scikit-learn": best_seconds(partial(theirs.predict_proba, rows.x))}
     yield time_call("Score its rows", _size(rows), partial(ours.predict_proba, rows.x), peers)
 

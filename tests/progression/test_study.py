@@ -102,6 +102,10 @@ def test_the_verdict_says_whether_the_baselines_are_beaten(table):
     steep = table.assign(kmax_d=table["kmax_d"] + 5 * (table["outcome"] == "progressive"))
     study = run_study(eyes_of(steep, predictors="kmax_d,v005"), GLM, Execution(), "x")
     assert "has not been shown to beat Kmax alone" in study.headline
+    study = run_study(
+        eyes_of(steep.assign(kmax_d=2 * steep["kmax_d"] - table["kmax_d"]), predictors="v001"), GLM, Execution(), "x"
+    )
+    assert "beats chance, but is worse than" in study.headline
 
 
 def test_baselines_need_not_be_predictors(table):

@@ -26,7 +26,8 @@ def with_verdict(study: ProgressionStudy) -> ProgressionStudy:
         trust, headline = "caution", "This model learned from simulated eyes, and says nothing about real ones"
     elif unbeaten := [each for each in study.baselines if not each.beaten]:
         best = max(unbeaten, key=lambda each: each.auc.value)
-        trust, headline = "caution", f"This model beats chance, but has not been shown to beat {best.name}"
+        against = "is worse than" if best.gain.high < 0 else "has not been shown to beat"
+        trust, headline = "caution", f"This model beats chance, but {against} {best.name}"
     elif concerns:
         trust, headline = "caution", "This model beats chance on patients it has not seen, but has the limits below"
     else:
