@@ -27,6 +27,8 @@ from kerato.stats.nested.plan import FILTERS, LEARNERS
 from tests.web.running import PASSWORD, Answer, Server, Visitor, wait_for
 
 CLINICS = (100, 1_000, 10_000)  # patients, with ten exams each
+ZIPPED_SCANS = (100, 1_000)
+REPEATED_PATIENTS, STAGED_EYES, FOLLOWED_PATIENTS = (200, 2_000), (178, 1_780), (100, 1_000)
 REPEATS = 25
 USERS, ROUNDS, MOST_SECONDS = 20, 10, 20
 STAGING = {"device": "sirius", "outcome": "grade", "levels": "healthy,early,mild"}
@@ -138,7 +140,7 @@ def _scans(server: Server, seed: int) -> Iterator[Timing]:
     """The drawings are of scans that the server has not read yet."""
     visitor, patients = _signed_in(server), itertools.count()
     bearer = _bearer(visitor)
-    for scans in (100, 1_000):
+    for scans in ZIPPED_SCANS:
         with zipfile.ZipFile(packed := io.BytesIO(), "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
             exams = (exam for index in patients for exam in patient_exams(PENTACAM, 2, seed, index))
             for file in (file for exam in itertools.islice(exams, scans) for file in exam.files):
@@ -175,17 +177,17 @@ def _studies(server: Server, seed: int) -> Iterator[Timing]:
         start = partial(_start_study, visitor, kind, table, seed=seed, **settings)
         return _timed(task, size, server, [lambda: _when_done(visitor, start(), "Read the report")])
 
-    for patients in (200, 2_000):
+    for patients in REPEATED_PATIENTS:
         table = csv_bytes(visit_cohort(patients, seed, visits=1, repeats=3))
         yield study("Repeatability study", f"{patients:,} patients", "repeatability", table, device="pentacam")
-    for patients in (178, 1_780):
+    for patients in STAGED_EYES:
         yield study(
             "Staging study", f"{patients:,} eyes", "staging", csv_bytes(staging_cohort(patients, seed)), **STAGING
         )
     everything = {"learners": list(LEARNERS), "filters": list(FILTERS)}
     for task, chosen, sizes in (
-        ("Progression study, glm and t-test", {"learners": "glm", "filters": "ttest"}, (100, 1_000)),
-        ("Progression study, every learner and filter", everything, (100,)),
+        ("Progression study, glm and t-test", {"learners": "glm", "filters": "ttest"}, FOLLOWED_PATIENTS),
+        ("Progression study, every learner and filter", everything, FOLLOWED_PATIENTS[:1]),
     ):
         for patients in sizes:
             table = csv_bytes(visit_cohort(patients, seed))

@@ -17,11 +17,13 @@ from kerato.domain.scan import ScanFile
 from kerato.readers.tables import NamedBytes
 from kerato.readers.tables.clinical import ClinicalRecord
 from kerato.reports.spreadsheet import xlsx_bytes
-from kerato.web.erasure.traces import Names
+from kerato.web.erasure.erasing import erase
+from kerato.web.erasure.traces import Names, traces_of
 from kerato.web.imports import batches, inbox
 from kerato.web.imports.direct import read_scans, store_scans, upload_for_patient
 from kerato.web.records import actions, merging
 from kerato.web.records.models import AuditEvent, Entry, Exam, Import, Job, Patient, StoredFile, Study
+from kerato.web.records.scans import scan_of
 from kerato.web.records.worklist import worklist
 from kerato.web.studies.actions import start_study
 from tests.web.helpers import BORN, TODAY, add_history, days_ago, import_now, scan_files, uploads
@@ -201,6 +203,16 @@ def test_erasing_leaves_nothing_of_the_patient_and_all_of_the_others(transaction
         assert client.get(reverse("original", args=[exam.pk])).status_code == (200 if exam.has_maps else 302)
     batches.undo(administrator, first.pk)
     assert Exam.objects.count() == len(others) and client.get(reverse("import", args=[first.pk])).status_code == 200
+
+
+def test_erasing_spares_what_may_be_somebody_elses(administrator):
+    import_now(*scan_files())
+    import_now(*exported("S-1", "S-2"), f"{HEADER}S-1,1970-01-01,OD,{TODAY},pentacam,50\n")
+    patient = Patient.objects.get()
+    assert traces_of(patient).namesakes == 2
+    erase(administrator, patient.pk, patient.version)
+    assert where() == [("S-1", "inbox", None), ("S-2", "inbox", None)]
+    assert scan_of(Exam.objects.get(number="S-2")).patient == "S-2"
 
 
 def test_erasing_waits_for_an_import_that_may_bring_the_patient_back(administrator, signed_in):

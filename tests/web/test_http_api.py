@@ -1,5 +1,6 @@
 """The JSON API."""
 
+import json
 import re
 
 import pytest
@@ -63,6 +64,20 @@ def test_follow_up_is_found_by_id_and_birth_date(api):
     assert (eye["verdict"], eye["kmax_change_d"], eye["limit_d"], eye["next_visit"]) == ("progressing", 2.5, 1.42, None)
     assert eye["urgency"] == "progressing" and api.get(f"/api/patients/{key}/follow-up/OS").status_code == 404
     assert AuditEvent.objects.filter(patient_key=patient.pk, action="read by the API", username="clinician").exists()
+
+
+def test_a_category_is_scored_as_the_same_input_under_the_name_of_sex(api, demo_model, settings):
+    settings.DEMO = True
+    text = model_text(load_model("emklas-demo")).replace('"sex', '"centre').replace("emklas-demo", "by-centre")
+    text = json.dumps({key: value for key, value in json.loads(text).items() if key != "checksum"})
+    put_into_use(None, model_file(text.encode(), "model.json"))
+    by_centre = VALUES | {"model": "by-centre", "sex": None}
+    for level in "fm":
+        expected = send(api, "/api/score", VALUES | {"sex": level}).json()["probabilities"]
+        assert (
+            send(api, "/api/score", by_centre | {"categories": {"centre": level}}).json()["probabilities"] == expected
+        )
+    assert send(api, "/api/score", by_centre | {"categories": {"centre": "x"}}).status_code == 422
 
 
 def test_a_simulated_model_scores_typed_values_only_in_the_demo(api, demo_model, settings):

@@ -91,7 +91,9 @@ def sex(value: str) -> str:
 @register.filter
 def detail(value: Any, name: str) -> str:
     """One of a patient's details, by its field's name."""
-    return {"birth_date": day, "sex": sex}.get(name, str)(value) if value else "–"
+    if not value:
+        return "–"
+    return day(value) if name == "birth_date" else sex(value) if name == "sex" else value
 
 
 @register.simple_tag

@@ -124,6 +124,7 @@ def _rewrite_database() -> bool:
             cursor.execute("VACUUM")
             cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
             return not cursor.fetchone()[0]
-        tables = [table._meta.db_table for table in (*apps.get_app_config("records").get_models(), Session)]
+        tables = [table._meta.db_table for table in apps.get_app_config("records").get_models()]
+        tables.append(Session._meta.db_table)
         cursor.execute(f"VACUUM (FULL, ANALYZE) {', '.join(map(connection.ops.quote_name, tables))}")
         return True

@@ -45,7 +45,7 @@ class Traces:
     names: Names
     exams: list[Exam]  # in the record, the inbox or a preview, or set aside
     strays: list[Exam]  # filed with other patients, though their files name this one
-    namesakes: int  # waiting exams with this id and another date of birth, which may be someone else's
+    namesakes: int  # waiting exams that share only the id, or only the name or the scan
     imports: set[Job]  # those that brought the exams
 
     @property
@@ -64,12 +64,14 @@ def traces_of(patient: Patient) -> Traces:
     numbers, born = zip(*identities, strict=True)
     filed = list(Exam.objects.filter(patient=patient))
     by_id = Q(number__in=numbers)
-    stated = by_id & (Q(birth_date=None) | Q(birth_date__in=born))
-    if patient.last_name and patient.birth_date:
-        stated |= Q(last_name__iexact=patient.last_name, first_name__iexact=patient.first_name, birth_date__in=born)
-    same = Q(heights__in=among(x.heights for x in filed)) | Q(fingerprint__in=among(x.fingerprint for x in filed))
-    others = Exam.objects.filter(stated | by_id | same).exclude(patient=patient)
-    loose = list(others.filter(stated | same, patient=None))
+    unopposed = Q(birth_date=None) & (Q(last_name="") | Q(last_name__iexact=patient.last_name))
+    alike = Q(heights__in=among(exam.heights for exam in filed))
+    if patient.last_name:
+        alike |= Q(last_name__iexact=patient.last_name, first_name__iexact=patient.first_name, birth_date__in=born)
+    others = Exam.objects.filter(by_id | alike).exclude(patient=patient)
+    # What waits under another id may be a corrected export, which is meant to outlive this record.
+    unclaimed = by_id | Q(number="") | Q(state=Exam.State.DISCARDED)
+    loose = list(others.filter((by_id & (Q(birth_date__in=born) | unopposed)) | (alike & unclaimed), patient=None))
     exams = filed + loose
 
     # An exam that was assigned by hand may state somebody else, whose files must not be taken for this patient's.

@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,6 +11,8 @@ from django.db import transaction
 
 from kerato.domain.errors import KeratoError
 from kerato.domain.scan import ScanFile
+from kerato.readers.scans import group_exams
+from kerato.readers.scans.export import name_of
 from kerato.web.imports.batches import receive
 from kerato.web.imports.unpacking import MAX_FILE_BYTES, is_litter, read_whole
 from kerato.web.jobs.running import enqueue
@@ -37,11 +39,8 @@ class Watcher:
             return
         folder = Path(settings.watched_folder)
         stamps = dict(_stamps(folder))
-        families = defaultdict(list)
-        for path in stamps:
-            families[_family(path)].append(path)
         ready: dict[Path, str] = {}
-        for paths in sorted(families.values()):
+        for paths in _families(stamps):
             settled = len(ready) < _MOST_FILES and all(stamps[path] in self._before for path in paths)
             if settled and any(stamps[path] not in self._taken and _opens(path) for path in paths):
                 ready |= {path: stamps[path] for path in paths}
@@ -88,9 +87,12 @@ def _stamp(path: Path) -> str:
     return hashlib.sha256(os.fsencode(f"{path}|{status.st_size}|{status.st_mtime_ns}")).hexdigest()
 
 
-def _family(path: Path) -> tuple[Path, str]:
+def _families(paths: Iterable[Path]) -> list[list[Path]]:
     """Files that are read together: the three of a Pentacam scan, or a folder's summary files."""
-    name = path.stem.casefold()
-    if name.endswith("load"):
-        return path.parent, "load"
-    return path.parent, name[:-4] if name.endswith(("_ele", "_cur", "_pac")) else name
+    found = group_exams(ScanFile(str(path), b"") for path in paths)  # without content, so by name alone
+    families: dict[object, list[Path]] = defaultdict(list)
+    for exam in found.exams:
+        families[exam.source] = [Path(name_of(file)) for file in exam.files]
+    for path in (Path(name_of(file)) for file in found.others):
+        families[path.parent if path.stem.casefold().endswith("load") else path].append(path)
+    return sorted(families.values())
