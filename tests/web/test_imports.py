@@ -91,6 +91,12 @@ def test_an_id_in_another_letter_case_joins_the_patient_born_that_day(db):
     assert Patient.objects.get().os and not Exam.objects.in_inbox().exists()
 
 
+def test_a_row_that_was_stored_under_a_full_width_id_counts_once_when_it_comes_again(clinician):
+    patient = add_history("Ａ１", [50])
+    import_now(f"{HEADER}Ａ１,{BORN},OD,{TODAY},pentacam,50\n")
+    assert len(open_record(clinician, patient.pk).exams) == 1 and Exam.objects.filter(patient=patient).count() == 2
+
+
 def test_an_unattended_import_that_is_cut_off_files_the_rest_and_nothing_twice(db, run_jobs, monkeypatch):
     real = work.file_exams
 

@@ -10,12 +10,12 @@ from functools import lru_cache
 from kerato.assessment.scans import Assessment, ScanFacts
 from kerato.assessment.scans.assess import judge
 from kerato.assessment.scans.measured import Measured, measure_scan
-from kerato.domain.device import Device
+from kerato.domain.device import PHOENIX, Device
 from kerato.domain.errors import KeratoError
 from kerato.domain.eye import Eye
 from kerato.domain.hints import without_hints
 from kerato.domain.plain import to_plain
-from kerato.domain.scan import PHOENIX, Scan, ScanFile
+from kerato.domain.scan import Scan, ScanFile
 from kerato.domain.visit import Origin
 from kerato.readers import scans
 

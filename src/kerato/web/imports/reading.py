@@ -9,11 +9,11 @@ from itertools import chain
 from typing import Any
 
 from kerato.domain.bulk import in_bulk
-from kerato.domain.device import parse_device
+from kerato.domain.device import PHOENIX, parse_device
 from kerato.domain.errors import KeratoError, located
 from kerato.domain.plain import to_plain
 from kerato.domain.progress import Progress, no_progress
-from kerato.domain.scan import PHOENIX, Scan, ScanFile
+from kerato.domain.scan import Scan, ScanFile
 from kerato.domain.table import Column, TableAccount
 from kerato.domain.workers import map_in_order
 from kerato.readers.scans import group_exams, is_scan
