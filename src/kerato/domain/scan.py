@@ -14,7 +14,6 @@ from kerato.domain.errors import Note
 from kerato.domain.eye import Eye, Sex
 
 SIMULATED_MARK = "Simulated by Kerato"  # written inside every simulated export
-PHOENIX = Device("phoenix")  # CSO's software, where an export does not show which of its devices took the scan
 TRUTH_FILE = "simulated_truth.csv"  # the table that the simulator leaves beside its exports
 
 

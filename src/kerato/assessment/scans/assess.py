@@ -10,8 +10,9 @@ from kerato.assessment.scans.measured import Measured, measure_scan
 from kerato.assessment.scans.result import Assessment, best_measures
 from kerato.clinical.grades import grade, has_keratoconus, with_diagnosis
 from kerato.clinical.screening import as_of, screen
+from kerato.domain.device import PHOENIX
 from kerato.domain.errors import KeratoError, Note, located
-from kerato.domain.scan import PHOENIX, Scan
+from kerato.domain.scan import Scan
 
 if TYPE_CHECKING:
     from kerato.models.file import Model

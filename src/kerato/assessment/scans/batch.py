@@ -14,13 +14,13 @@ from kerato.assessment.scans.facts import ScanFacts
 from kerato.assessment.scans.measured import InMemory, Measured, measure_scan
 from kerato.assessment.scans.result import Assessment
 from kerato.clinical.screening import as_of, screen
-from kerato.domain.device import Device
+from kerato.domain.device import PHOENIX, Device
 from kerato.domain.errors import KeratoError, Note
 from kerato.domain.eye import Eye
 from kerato.domain.mapped import Mapped
 from kerato.domain.phrases import counted
 from kerato.domain.progress import Progress, no_progress
-from kerato.domain.scan import PHOENIX, ScanDetails
+from kerato.domain.scan import ScanDetails
 from kerato.domain.workers import map_in_order
 from kerato.readers.scans import Exam, NoHeights, read_exam
 
@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from kerato.readers.tables.clinical import ClinicalTable
 
 _SCANS_PER_PROCESS = 50
-_LISTED = 5
+_LISTED = 3
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 from kerato.clinical.screening import NOTHING_KNOWN
 from kerato.domain.catalogue import MEASURES
 from kerato.domain.dates import age_on
-from kerato.domain.device import ORBSCAN, PENTACAM, Device
+from kerato.domain.device import ORBSCAN, PENTACAM, PHOENIX, Device
 from kerato.domain.errors import KeratoError, located
 from kerato.domain.eye import Eye, Sex
-from kerato.domain.scan import PHOENIX, ScanDetails
+from kerato.domain.scan import ScanDetails
 from kerato.domain.visit import Clinical
 
 _SINGLE = {

@@ -5,10 +5,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from kerato.domain.device import MS39, SIRIUS, Device
+from kerato.domain.device import MS39, PHOENIX, SIRIUS, Device
 from kerato.domain.errors import Note
 from kerato.domain.eye import parse_sex
-from kerato.domain.scan import PHOENIX, Identity, PolarGrid, Scan
+from kerato.domain.scan import Identity, PolarGrid, Scan
 from kerato.domain.words import compact
 from kerato.geometry import rebuild
 from kerato.readers.scans.export import Export, number
