@@ -1,7 +1,7 @@
 """Understanding an import's files."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -53,7 +53,7 @@ class Reading:
         self._failures: list[dict[str, Any]] = []
         self._tables: list[TableReport] = []
 
-    def exams(self, progress: Progress = no_progress) -> Iterator[Exam]:
+    def exams(self, progress: Progress = no_progress) -> Generator[Exam, None, None]:
         # Trios are known by their names, so that only a few scans' bytes are in memory at a time.
         names = StoredFile.objects.filter(job=self._batch).order_by("name").values_list("pk", "name")
         stubs = {str(key): ScanFile(name, b"") for key, name in names}

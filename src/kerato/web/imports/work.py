@@ -6,6 +6,7 @@ Filing goes in small transactions, so that pages keep answering. A restart carri
 import time
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import closing
 from itertools import chain
 from operator import attrgetter
 
@@ -64,16 +65,17 @@ def _preview(batch: Import, progress: Progress) -> None:
     reading, matcher = Reading(batch), Matcher(batch)
     counts: Counter[str] = Counter()
     samples = []
-    for chunk in chunks(reading.exams(progress), CHUNK):
-        for exam, (outcome, _) in zip(chunk, matcher.decide(chunk, Patient.objects.all()), strict=True):
-            counts[outcome.value] += 1
-            if counts[outcome.value] <= _SAMPLES:
-                samples.append([str(exam.pk), outcome.value])
-        reading.remark(disputes(chunk, matcher.stored))
-        require_database_room(_room(len(chunk)))
-        with transaction.atomic():
-            note(batch, error="")
-            insert_all(chunk)
+    with closing(reading.exams(progress)) as exams:  # a table that is left half-read holds off the garbage collector
+        for chunk in chunks(exams, CHUNK):
+            for exam, (outcome, _) in zip(chunk, matcher.decide(chunk, Patient.objects.all()), strict=True):
+                counts[outcome.value] += 1
+                if counts[outcome.value] <= _SAMPLES:
+                    samples.append([str(exam.pk), outcome.value])
+            reading.remark(disputes(chunk, matcher.stored))
+            require_database_room(_room(len(chunk)))
+            with transaction.atomic():
+                note(batch, error="")
+                insert_all(chunk)
     note(batch, result=reading.account() | {"expected": counts, "samples": samples})
 
 
