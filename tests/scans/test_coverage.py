@@ -1,5 +1,6 @@
 """Gaps, eyelids and bad cells."""
 
+import datetime
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pytest import approx
 
+from kerato.assessment.follow_up import follow_patient
 from kerato.assessment.scans import assess
 from kerato.domain.errors import KeratoError
 from kerato.domain.eye import Eye
@@ -93,6 +95,16 @@ def test_a_feature_too_narrow_for_the_polynomial_keeps_its_kmax(grid, cone_um, w
 def test_a_shape_that_the_fit_cannot_be_sure_of_is_warned_of(rise_mm):
     eye = assess(scan_of(lambda x, y: np.round(FRONT(x, y) + rise_mm(x, y), 3), None))
     assert any("Kmax may be off" in note.text for note in eye.warnings)
+
+    smooth = assess(scan_of(lambda x, y: np.round(FRONT(x, y), 3), None))
+    days = datetime.date(2024, 1, 15), datetime.date(2025, 1, 15)
+
+    def headline(*scans):
+        visits = [replace(scan, patient="A", date=day).to_visit() for scan, day in zip(scans, days, strict=True)]
+        return follow_patient(visits, today=days[1]).eyes[0].headline
+
+    assert headline(smooth, smooth) == "Kmax stable"
+    assert headline(eye, eye) == "Kmax stable (Kmax in doubt)"
 
 
 def test_stray_cells_do_not_become_a_cone():

@@ -52,3 +52,4 @@ class Visit:
     resets_baseline: bool = False
     clinical: Clinical = field(default_factory=Clinical)
     simulated: bool = False
+    unsure_fit: bool = False  # the maps hold more than Kerato's surface follows, so our own Kmax may be off

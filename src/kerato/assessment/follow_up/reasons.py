@@ -44,6 +44,7 @@ _IN_HEADLINE = {
     "lens_wear": "recent contact lens wear",
     "doubtful_scan": "doubtful scan",
     "eyes_swapped": "eyes swapped?",
+    "unsure_kmax": "Kmax in doubt",
 }
 _DAYS_A_MONTH = YEAR_DAYS / 12
 _SWAP_LIMITS = 2  # nearer eyes match each other by chance
@@ -210,6 +211,9 @@ def _doubts(series: Series, judgement: Judgement, *, treated: bool) -> Iterator[
             f"The comparison rests on a scan that the device flagged ({show_date(series.flagged.date)}). "
             "Repeat the scan, or accept it.",
         )
+    if unsure := sorted({scan.date for scan in judgement.scans if scan.unsure_fit and KMAX in scan.computed}):
+        text = f"The maps of {' and '.join(map(show_date, unsure))} hold detail too fine for Kerato's own Kmax"
+        yield Note("unsure_kmax", f"{text}, which may be off by more than the limit. Check it on the device.")
     # A treated cornea goes on flattening for years.
     if (fall := judgement.fall) and not treated:
         dates = f"{show_date(fall.earlier.date)} or {show_date(fall.later.date)}"

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from kerato import __version__
 from kerato.assessment.scans.measured import Computed
+from kerato.assessment.scans.warnings import doubts_kmax
 from kerato.clinical.grades import Grades
 from kerato.clinical.screening import Screening
 from kerato.domain.device import Device
@@ -132,6 +133,7 @@ class Assessment:
             flagged=bool(self.flagged),
             clinical=self.clinical,
             simulated=self.simulated,
+            unsure_fit=doubts_kmax(note.text for note in self.warnings),
         )
 
     def _ours(self) -> list[str]:

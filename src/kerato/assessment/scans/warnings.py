@@ -1,7 +1,7 @@
 """What a reader of the numbers must know about the scan behind them."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from kerato.domain.catalogue import MEASURES
 from kerato.domain.errors import Note
@@ -47,6 +47,11 @@ def scan_warnings(
                     "at_rim", f"The {words} point is at the rim of the central 8 mm, beyond which none is sought."
                 )
     yield from _missing_warnings(missing)
+
+
+def doubts_kmax(warnings: Iterable[str]) -> bool:
+    """By their texts, which are what a clinic's records keep."""
+    return any(text.endswith(_DOUBT[True]) for text in warnings)
 
 
 def _surface_warnings(cornea: Cornea) -> Iterator[Note]:

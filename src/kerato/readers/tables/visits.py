@@ -106,6 +106,7 @@ def _visits(table: Table, frame: pd.DataFrame) -> list[Visit]:
         measures=measures_of(frame),
         computed=map(computed, values_of(frame, "computed")),
         flagged=flagged,
+        unsure_fit=[False] * len(frame),
         clinical=clinical_rows(frame),
         **{name: values_of(frame, name) for name in as_read},
         **{name: map(bool, values_of(frame, name)) for name in ("resets_baseline", "simulated")},

@@ -9,6 +9,7 @@ from operator import attrgetter
 from typing import Any, NamedTuple
 
 from kerato.assessment.follow_up import history
+from kerato.assessment.scans.warnings import doubts_kmax
 from kerato.domain.device import Device
 from kerato.domain.eye import Eye, Sex
 from kerato.domain.visit import Clinical, Visit
@@ -186,6 +187,7 @@ def _visit(patient: Patient, group: tuple[Exam, ...], entered: dict[str, float],
         resets_baseline=resets_baseline,
         clinical=clinical,
         simulated=simulated,
+        unsure_fit=lead.has_maps and doubts_kmax(lead.warnings),
     )
     if (age_years := history.age_years([visit], visit.date)) is not None:
         measures["age_years"] = age_years
