@@ -1,12 +1,11 @@
 """Tables that we write. Numbers stay unrounded numbers, and text can never run as a formula."""
 
+import csv
 import datetime
 import io
 import math
-import re
-from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, TypeAlias
 
@@ -51,26 +50,21 @@ def xlsx_bytes(rows: Rows) -> bytes:
 
 
 def _write_csv(stream: BinaryIO, rows: Rows, separator: str) -> None:
-    # The csv module would format and scan each cell, where a column's different values are few.
-    needs_quotes = re.compile(f'[{separator}"\r\n]').search
-
     def field(cell: Any) -> str:
-        if not isinstance(cell, str):
-            return "" if cell is None else str(cell)
-        text = guard(cell)
-        return '"' + text.replace('"', '""') + '"' if needs_quotes(text) else text
+        return guard(cell) if isinstance(cell, str) else "" if cell is None else str(cell)
 
     def write(encoding: str) -> None:
-        lines = map(separator.join, _lines(rows, field))
-        while block := list(islice(lines, _BLOCK_ROWS)):
-            stream.write("\r\n".join([*(line or '""' for line in block), ""]).encode(encoding))
+        text = io.TextIOWrapper(stream, encoding, newline="")
+        try:
+            csv.writer(text, delimiter=separator).writerows(_lines(rows, field))
+        finally:
+            text.detach()
 
     try:
         write("ascii")
     except UnicodeEncodeError:  # Excel needs the byte-order mark to read UTF-8; other programs prefer none
         stream.seek(0)
-        stream.write(BOM_UTF8)
-        write("utf-8")
+        write("utf-8-sig")
 
 
 def _write_xlsx(stream: BinaryIO, rows: Rows, options: dict[str, Any]) -> None:
