@@ -43,8 +43,8 @@ def test_the_upgrade_hashes_stored_scans_and_renews_only_what_kerato_measured(db
     today, repeat = Exam.objects.get(), Repeat.objects.get()
     repeat.reading["measures"] = earlier = today.measures | {"kmax_d": 40.0, "sphere_d": -3.0}
     repeat.save()
-    Exam.objects.update(heights=None, measures=earlier)
+    Exam.objects.update(heights=None, measures=earlier, warnings=[])
     import_module("kerato.web.records.migrations.0002_former_ids_and_heights").read_stored_scans(apps, None)
     upgraded = Exam.objects.get()
-    assert upgraded.heights == today.heights
+    assert (upgraded.heights, upgraded.warnings) == (today.heights, today.warnings) and today.warnings
     assert upgraded.measures == Repeat.objects.get().reading["measures"] == today.measures | {"sphere_d": -3.0}

@@ -5,17 +5,17 @@ would look like progression.
 """
 
 from contextlib import suppress
-from functools import partial
 from typing import Any
 from zlib import decompress
 
 import django.db.models.deletion
 from django.db import migrations, models
 
+from kerato.domain.device import Device
 from kerato.domain.errors import KeratoError
 from kerato.domain.eye import Eye
 from kerato.domain.scan import ScanFile
-from kerato.web.measuring import measured, read
+from kerato.web.measuring import Findings, measured, read
 from kerato.web.records.scans import heights_hash
 
 
@@ -30,16 +30,17 @@ def read_stored_scans(apps: Any, _: Any) -> None:
             scan = read(tuple(stored[key] for key in exam.file_keys), exam.batch.options.get("date_order") or None)
             exams.filter(pk=key).update(heights=heights_hash(scan))
             if exam.eye:
-                renewed = partial(_renewed, measured(scan, Eye(exam.eye)).measures)
-                exams.filter(pk=key).update(measures=renewed(exam.measures, exam.computed))
+                found = measured(scan, Eye(exam.eye), Device(exam.device))
+                exams.filter(pk=key).update(**_renewed(found, exam.measures, exam.computed))
                 # Undoing an import brings back what an earlier one read.
                 for repeat in repeats.filter(fingerprint=exam.fingerprint, reading__eye=exam.eye):
-                    repeat.reading["measures"] = renewed(repeat.reading["measures"], repeat.reading["computed"])
+                    repeat.reading |= _renewed(found, repeat.reading["measures"], repeat.reading["computed"])
                     repeat.save()
 
 
-def _renewed(fresh: dict[str, float], stored: dict[str, float], computed: list[str]) -> dict[str, float]:
-    return stored | {name: fresh[name] for name in computed if name in fresh}
+def _renewed(found: Findings, stored: dict[str, float], computed: list[str]) -> dict[str, Any]:
+    fresh = {name: found.measures[name] for name in computed if name in found.measures}
+    return {"measures": stored | fresh, "warnings": found.warnings}
 
 
 class Migration(migrations.Migration):
