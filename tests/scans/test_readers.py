@@ -3,8 +3,6 @@ import re
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from pytest import approx
 
 from kerato.assessment.scans import assess
@@ -12,7 +10,6 @@ from kerato.domain.errors import KeratoError
 from kerato.domain.eye import Eye
 from kerato.domain.scan import SIMULATED_MARK, ScanFile
 from kerato.readers.scans import MAX_FILE_BYTES, Exam, find_exams, group_exams, is_scan, read_exam
-from kerato.readers.scans.decimals import plain_rows
 from tests.scans.exports import assessed, codes, conic, edited, ele_file, read
 
 
@@ -173,17 +170,6 @@ def test_truncated_files_are_refused(cone_files, device, share):
 def test_a_bad_cell_is_located():
     with pytest.raises(KeratoError, match=r"scan.csv, row \d+, column '\d+', value '#VALUE!': this is not a number"):
         read(edited(ele_file(step=0.2), lambda text: text.replace(";64;", ";#VALUE!;").replace(";66;", ";#VALUE!;")))
-
-
-@given(st.lists(st.lists(st.from_regex(r"-?[0-9]{0,6}[.,]?[0-9]{0,11}|[-.0-9]{2,4}", fullmatch=True), max_size=4)))
-def test_quick_decimals_equal_float_to_the_last_bit(rows):
-    quick = plain_rows([";".join(row) for row in rows], ";", 3)
-    if quick is not None:
-        exact = [[float(cell.replace(",", ".") or "nan") for cell in [*row, "", "", ""]][:3] for row in rows]
-        assert quick.tobytes() == np.array(exact).tobytes()
-    assert (
-        plain_rows(["-0;;1,25", "7."], ";", 3).tobytes() == np.array([-0.0, np.nan, 1.25, 7, np.nan, np.nan]).tobytes()
-    )
 
 
 def padded(text):

@@ -26,12 +26,6 @@ def too_large(source: str | PathLike[str], most_bytes: int, what: str) -> Kerato
     return KeratoError(located(f"this is too large: the limit for {what} is {most_bytes / 1e6:,.0f} MB", file=source))
 
 
-def as_utf8(content: bytes, source: str | PathLike[str]) -> bytes:
-    """`decode`, for a parser of bytes. ASCII needs no copy."""
-    plain = content.isascii() and content and not content.isspace() and b"\0" not in content
-    return content if plain else decode(content, source).encode()
-
-
 def decode(content: bytes, source: str | PathLike[str]) -> str:
     """UTF-8, UTF-16 or Windows-1252, without the byte-order mark. Line ends are left as they are."""
     from charset_normalizer import from_bytes

@@ -5,15 +5,13 @@ import math
 import re
 from collections.abc import Iterable, Sequence
 from functools import cached_property, lru_cache
-from itertools import compress
 from pathlib import Path
 
 import numpy as np
 
 from kerato.domain.errors import KeratoError, located
 from kerato.domain.scan import SIMULATED_MARK, Identity, ScanFile
-from kerato.domain.text import as_utf8
-from kerato.readers.scans.decimals import is_plain, plain_rows
+from kerato.domain.text import decode
 from kerato.readers.scans.names import nameless_path
 
 File = str | Path | ScanFile  # a large batch keeps its paths as text, in a fifth of the memory
@@ -49,7 +47,7 @@ class Export:
             raise self.refusal(f"the file is over {MAX_FILE_BYTES >> 20} MB, which no scan export is", remedy="")
         if content.startswith(_PACKED):
             raise self.refusal("this is a workbook or an archive", remedy="Save the sheet as CSV, or unpack the files.")
-        text = as_utf8(content, self.name).decode()
+        text = decode(content, self.name)
         # Decimal commas can outnumber the semicolons between them, so the order decides and not the count.
         self.separator = next((mark for mark in ";\t|" if text.count(mark, 0, _HEAD_BYTES) > 25), ",")
         self._lines, self._unterminated = text.splitlines(), text[-1] not in "\r\n"
@@ -94,19 +92,14 @@ class Export:
     def numbers(self, rows: Sequence[int], columns: int) -> np.ndarray:
         """The first `columns` cells of each row, with NaN for the empty ones."""
         values = np.full((len(rows), columns), np.nan)
-        lines = [self._lines[row - 1].rstrip(self.separator) for row in rows]
-        plain = np.array([is_plain(line, self.separator) for line in lines], bool)
-        if (quick := plain_rows(list(compress(lines, plain.tolist())), self.separator, columns)) is not None:
-            values[plain] = quick
-        for at in np.flatnonzero(~plain | (quick is None)):
-            line, row = values[at], rows[at]
+        for line, row in zip(values, rows, strict=True):
             cells = self._split(row, decimal_point=True)[:columns]
             try:
                 line[: len(cells)] = [float(cell) if cell else math.nan for cell in cells]
             except ValueError:
                 line[: len(cells)] = [self._cell(cell.strip(), row, place) for place, cell in enumerate(cells, 1)]
         if (wild := abs(values) > _LARGEST).any():
-            at, column = np.argwhere(wild)[0]
+            at, column = np.argwhere(wild)[0].tolist()
             raise self.refusal("no map holds such a value", rows[at], str(column + 1), values[at, column])
         return values
 

@@ -12,7 +12,7 @@ import pandas as pd
 from kerato.domain.errors import KeratoError, located
 from kerato.domain.files import as_text
 from kerato.domain.table import TableOptions
-from kerato.domain.text import as_utf8, read_capped, too_large
+from kerato.domain.text import decode, read_capped, too_large
 from kerato.readers.tables.delimited import delimited_grid, delimited_headers
 from kerato.readers.tables.grid import MOST_BYTES, Grid, count_known
 from kerato.readers.tables.layout import is_pentacam_summary
@@ -42,7 +42,7 @@ def open_grids(source: Source, options: TableOptions) -> list[Grid]:
             if content.startswith((XLSX_START, XLS_START)):
                 grids.append(workbook_grid(content, name, options.sheet, mark))
             else:
-                grids.append(delimited_grid(as_utf8(content, name), name, mark))
+                grids.append(delimited_grid(decode(content, name).encode(), name, mark))
     if not grids:
         raise KeratoError("No table was given.")
     return grids
