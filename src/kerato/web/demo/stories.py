@@ -44,7 +44,7 @@ STORIES = (
     Story(
         "Alpha", Sex.MALE, 21.4, (24.2, 12.2, 6.1, 0.2),
         Course("moderate", (51.4, 52.3, 53.4, 54.8), (0.9, 0.8, 0.7, 0.6)),
-        Course("early", (47.5, 47.6, 47.4, 47.6), (1.0, 1.0, 1.0, 1.0)),
+        Course("early", (47.5, 47.6, 47.4, 47.7), (1.0, 1.0, 1.0, 1.0)),
         "Rubs his eyes in the hay fever season. Says the right eye has worsened at night.",
     ),
     Story(
