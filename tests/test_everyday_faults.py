@@ -12,7 +12,7 @@ import psutil
 import pytest
 
 import kerato
-from kerato.domain.files import refuse_overwrite, write_folder, write_whole, written_whole
+from kerato.domain.files import check_places, write_folder, write_whole, written_whole
 from tests.web.running import is_alive, wait_for
 
 KERATO = [sys.executable, "-m", "kerato"]
@@ -116,7 +116,7 @@ def test_a_signal_leaves_no_output_and_no_worker(tmp_path, name):
         (os.killpg if name == "SIGINT" else os.kill)(process.pid, number)  # as a terminal sends it
         said = process.communicate(timeout=60)[1]
     wait_for(lambda: not any(map(is_alive, children)), 30)
-    refuse_overwrite(tmp_path, force=False)
+    check_places(tmp_path, force=False)
     if name != "SIGKILL":
         assert (process.returncode, said, contents(tmp_path)) == (128 + number, b"kerato: stopped.\n", {})
 
@@ -156,12 +156,12 @@ def test_an_unwritable_place_is_refused_by_name_before_the_work(tmp_path, run_ke
 
 
 def test_only_force_overwrites(tmp_path):
-    refuse_overwrite(tmp_path, tmp_path / "a.txt", None, force=False)
+    check_places(tmp_path, tmp_path / "a.txt", None, force=False)
     write_whole(tmp_path / "a.txt", "kept")
     for taken in (tmp_path, tmp_path / "a.txt"):
         with pytest.raises(kerato.KeratoError, match="--force"):
-            refuse_overwrite(taken, force=False)
-        refuse_overwrite(taken, force=True)
+            check_places(taken, force=False)
+        check_places(taken, force=True)
 
 
 def test_what_is_not_known_is_null():

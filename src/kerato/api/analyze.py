@@ -13,7 +13,7 @@ from kerato.domain.acuity import DECIMAL, from_logmar, parse_acuity
 from kerato.domain.device import parse_device
 from kerato.domain.errors import KeratoError, Note, located
 from kerato.domain.eye import parse_eye, parse_sex
-from kerato.domain.files import refuse_overwrite, write_whole
+from kerato.domain.files import check_places, write_whole
 from kerato.domain.listing import Listing
 from kerato.domain.mapped import Mapped
 from kerato.domain.progress import Progress, no_progress
@@ -77,7 +77,7 @@ def analyze(
             check_table_path(path)
         elif path.suffix.lower() not in _SUFFIXES[option]:
             raise KeratoError(f"--{option} is '{path}'. Its name must end in {' or '.join(_SUFFIXES[option])}.")
-    refuse_overwrite(*outputs.values(), force=force)
+    check_places(*outputs.values(), force=force)
     facts = _facts(eye, device, age, sex, cdva, logmar)
     exams, strays, notes = _gather(named, None if clinical is None else Path(clinical), list(outputs.values()))
 

@@ -16,7 +16,7 @@ from kerato.clinical.limits import ClinicLimits
 from kerato.domain.bulk import in_bulk
 from kerato.domain.device import device_label
 from kerato.domain.errors import KeratoError, Note, located
-from kerato.domain.files import refuse_overwrite, write_whole
+from kerato.domain.files import check_places, write_whole
 from kerato.domain.ids import id_key
 from kerato.domain.listing import Listing
 from kerato.domain.progress import Progress, no_progress
@@ -67,7 +67,7 @@ def follow_up(
     outputs = [] if report is None else [Path(report)]
     if outputs and outputs[0].suffix.lower() not in (".html", ".pdf"):
         raise KeratoError(f"--report is '{report}'. Its name must end in .html or .pdf.")
-    refuse_overwrite(*outputs, force=force)
+    check_places(*outputs, force=force)
     as_of = _date(today, table_options)
     own_limits = _limits(limits)
     risk_model = None if model is None else _risk_model(model)

@@ -7,9 +7,7 @@ from kerato.domain.errors import KeratoError, Note, located
 from kerato.readers.scans import Exam, find_exams, is_scan
 
 
-def find_inputs(
-    named: Sequence[Path], clinical: Path | None, outputs: Sequence[Path]
-) -> tuple[list[Exam], list[Path]]:
+def find_inputs(named: Sequence[Path], clinical: Path | None, outputs: Sequence[Path]) -> tuple[list[Exam], list[Path]]:
     """The scans, and the other files but the outputs and a clinical table that was not also named."""
     beside = {clinical.resolve()} if clinical else set()
     for output in outputs:

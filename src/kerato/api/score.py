@@ -4,7 +4,7 @@ from pathlib import Path
 
 from kerato.domain.device import parse_device
 from kerato.domain.errors import KeratoError
-from kerato.domain.files import refuse_overwrite, written_whole
+from kerato.domain.files import check_places, written_whole
 from kerato.domain.plain import json_pieces
 from kerato.domain.table import TableOptions
 from kerato.models.file import Model, load_model
@@ -29,7 +29,7 @@ def score(
     as_json = path is not None and path.suffix.casefold() == ".json"
     if path and not as_json:
         check_table_path(path)
-    refuse_overwrite(path, force=force)
+    check_places(path, force=force)
     loaded, device = load_model(model), parse_device(device)
     if refusal := source_refusal(loaded, device, True, use=Use.RESEARCH):
         raise KeratoError(refusal.text)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from kerato.domain.device import parse_device
 from kerato.domain.errors import KeratoError
-from kerato.domain.files import folder_written_whole, refuse_overwrite
+from kerato.domain.files import check_places, folder_written_whole
 from kerato.domain.progress import Progress, no_progress
 from kerato.domain.scan import TRUTH_FILE
 from kerato.domain.workers import map_in_order
@@ -37,7 +37,7 @@ def simulate_scans(
         raise KeratoError("The seed must be 0 or more.")
     if out.is_file():
         raise KeratoError(f"{out} is a file. Scans are written into a folder: choose another name.")
-    refuse_overwrite(out, force=force)
+    check_places(out, force=force)
 
     work = partial(patient_exams, maker, visits, seed)
     rows = []

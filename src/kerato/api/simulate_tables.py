@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from kerato.domain.files import refuse_overwrite
+from kerato.domain.files import check_places
 from kerato.reports.spreadsheet import check_table_path, write_table
 from kerato.simulate.staging_cohort import staging_cohort
 from kerato.simulate.visit_cohort import visit_cohort
@@ -34,7 +34,7 @@ def simulate_visits(
 
 def _written(out: Path, force: bool, simulate: Callable[[], pd.DataFrame]) -> pd.DataFrame:
     check_table_path(out)
-    refuse_overwrite(out, force=force)
+    check_places(out, force=force)
     cohort = simulate()
     write_table(out, cohort)
     return cohort

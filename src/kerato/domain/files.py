@@ -16,7 +16,7 @@ def as_text(path: str | Path) -> str:
     return str(path).encode(errors="surrogateescape").decode(errors="replace")
 
 
-def refuse_overwrite(*paths: Path | None, force: bool) -> None:
+def check_places(*paths: Path | None, force: bool) -> None:
     """Refuse places that are taken or cannot be written. Call before the work starts, so that it costs no waiting.
 
     A folder with nothing but hidden files counts as free: no output is hidden, and an interrupted run's leavings are.

@@ -27,10 +27,11 @@ def twin_ids(ids: Collection[str]) -> list[list[str]]:
 
 def one_spelling(twins: Iterable[list[str]], people: Iterable[tuple]) -> tuple[dict[str, str], list[Note]]:
     """The spelling that replaces each other one. `people` are (id, birth date, sex), which may tell twins apart."""
-    facts = defaultdict(set)
+    facts: dict[str, set[tuple[int, object]]] = defaultdict(set)
     for patient, *stated in people:
         facts[patient].update(pair for pair in enumerate(stated) if pair[1] is not None)
-    joined, apart = [], []
+    joined: list[list[str]] = []
+    apart: list[list[str]] = []
     for group in twins:
         stated_facts = set().union(*(facts[patient] for patient in group))
         (joined if len(dict(stated_facts)) == len(stated_facts) else apart).append(group)

@@ -1,11 +1,12 @@
 """A table's scores."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, overload
+from typing import Any
 
 from kerato.domain.errors import Note
+from kerato.domain.mapped import Mapped
 from kerato.domain.table import Table, TableAccount
 from kerato.models.file import Model
 from kerato.models.scoring import Findings, Score, Use
@@ -13,7 +14,7 @@ from kerato.models.tables import marked, model_eyes, text_column
 
 
 @dataclass(init=False, repr=False, eq=False)  # which makes it a result to `to_plain`
-class Scores(Sequence[Score]):
+class Scores(Mapped[Score]):
     """One score for each eye given, in the table's order, also where its row could not be read.
 
     Each is made when it is asked for, so a large table is written out in little memory.
@@ -29,21 +30,7 @@ class Scores(Sequence[Score]):
         self._keys, self._unreadable = table.rows, table.reasons()
         self._places = dict(zip(table.frame.index.tolist(), range(len(table.frame)), strict=True))
         self._patients, self._eyes = (_by_key(table, name) for name in ("patient", "eye"))
-
-    @overload
-    def __getitem__(self, place: int) -> Score: ...
-    @overload
-    def __getitem__(self, place: slice) -> Sequence[Score]: ...
-    def __getitem__(self, place: int | slice) -> Score | Sequence[Score]:
-        return (
-            tuple(map(self._score, self._keys[place])) if isinstance(place, slice) else self._score(self._keys[place])
-        )
-
-    def __iter__(self) -> Iterator[Score]:
-        return map(self._score, self._keys)
-
-    def __len__(self) -> int:
-        return len(self._keys)
+        super().__init__(self._score, self._keys)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Scores) and self.scores == other.scores

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from kerato.models.file import Model
     from kerato.models.score import Score
 
-NO_FACTS = ScanFacts()
+NO_FACTS: ScanFacts = ScanFacts()
 GIVE_THE_EYE = "List it in a --clinical table with the columns file and eye."
 _UNKNOWN_DEVICE = Note(
     "unknown_device",

@@ -35,12 +35,12 @@ class VisitRow:
         return day(self.visit.date), self.use, self.kmax, self.k2, self.back_radius, self.thinnest, self.cdva, self.abcd
 
 
+def urgency_tone(urgency: int, otherwise: str = "plain") -> str:
+    return "alert" if urgency <= Urgency.NEW_CHILD else "watch" if urgency <= Urgency.HIGH_RISK else otherwise
+
+
 def tone(eye: EyeFollowUp) -> str:
-    if eye.urgency <= Urgency.NEW_CHILD:
-        return "alert"
-    if eye.urgency <= Urgency.HIGH_RISK:
-        return "watch"
-    return "good" if eye.verdict is Verdict.STABLE else "plain"
+    return urgency_tone(eye.urgency, "good" if eye.verdict is Verdict.STABLE else "plain")
 
 
 def due(eye: EyeFollowUp) -> str:

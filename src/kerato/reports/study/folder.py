@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from kerato.domain.errors import KeratoError
-from kerato.domain.files import as_text, refuse_overwrite, write_folder
+from kerato.domain.files import as_text, check_places, write_folder
 from kerato.domain.plain import to_json_text, to_plain
 from kerato.models.file import Model, model_text
 from kerato.reports.pdf import render_png
@@ -23,7 +23,7 @@ def check_outputs(out: Path, figures: str, *, force: bool) -> None:
         raise KeratoError(f"The figures' format is '{figures}'. Give {', '.join(FIGURE_FORMATS)} (--figures).")
     if out.is_file():
         raise KeratoError(f"{out} is a file. Name a folder for the results (--out).")
-    refuse_overwrite(out, force=force)
+    check_places(out, force=force)
 
 
 def study_name(out: Path, fallback: str) -> str:

@@ -8,12 +8,12 @@ from django import template
 from django.urls import reverse
 
 from kerato import __version__
-from kerato.assessment.follow_up import Urgency
 from kerato.clinical.limits import exceeds
 from kerato.clinical.progression import Verdict
 from kerato.domain.eye import Sex
 from kerato.domain.hints import without_hints
 from kerato.reports.eye.findings import grade_pairs, headlines, screening_tone
+from kerato.reports.follow_up.tables import urgency_tone
 from kerato.reports.html import FILTERS
 from kerato.reports.wording import DISCLAIMER, day, number
 from kerato.web.records.models import EyeStatus
@@ -21,7 +21,7 @@ from kerato.web.records.models import EyeStatus
 register = template.Library()
 for _name, _filter in FILTERS.items():
     register.filter(_name, _filter)
-for _filter in (screening_tone, grade_pairs, headlines, without_hints):
+for _filter in (screening_tone, urgency_tone, grade_pairs, headlines, without_hints):
     register.filter(_filter)
 
 # URL name, label, and the property of the user that opens it.
@@ -55,11 +55,6 @@ def navigation(context: template.Context) -> list[Link]:
 @register.filter
 def message_tone(level: str) -> str:
     return {"error": "alert", "warning": "watch", "success": "good"}.get(level, "plain")
-
-
-@register.filter
-def urgency_tone(urgency: int) -> str:
-    return "alert" if urgency <= Urgency.NEW_CHILD else "watch" if urgency < Urgency.UNDETERMINED else "plain"
 
 
 @register.filter

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from kerato.domain.errors import KeratoError, located
-from kerato.domain.files import as_text, refuse_overwrite
+from kerato.domain.files import as_text, check_places
 from kerato.domain.progress import Progress, no_progress
 from kerato.domain.table import TableOptions
 from kerato.web.folder import Site, open_folder
@@ -95,7 +95,7 @@ def import_files(
 def backup(out: Path, *, data: Path | None, force: bool) -> None:
     if out.is_dir():
         raise KeratoError(located("this is a folder", file=out, remedy="Name the file to write, such as clinic.zip."))
-    refuse_overwrite(out, force=force)
+    check_places(out, force=force)
     site = open_folder(data, demo=None, create=False)
     with opened(site):
         from kerato.web.records.audit import audit
