@@ -7,7 +7,7 @@ from kerato.stats.forest.draws import bootstrap, draw
 from kerato.stats.forest.trees import LEAF, Trees
 from kerato.stats.forest.work import Sample, Scratch, Walks
 
-_CACHED_VALUES = 65_536  # a block of rows stays in the cache while it goes down every tree
+_CACHED_VALUES = 262_144  # a block of rows stays in the cache while it goes down every tree
 
 
 @helper
