@@ -21,12 +21,12 @@ MODEL = "emklas-demo"
 
 def run(seed: int) -> Iterator[Timing]:
     for name in (MODEL, "progression-demo"):
-        yield time_call(f"load and check {name}", "1 file", partial(_load, name))
+        yield time_call(f"Load and check {name}", "1 file", partial(_load, name))
     model = load_model(MODEL)
     typical = {term.name: term.typical for term in model.inputs}
     one = partial(score_eye, model, typical, device=model.card.devices[0], sex="f", simulated=True)
     for eyes in (100, 1000):
-        yield time_call("score eyes one at a time", f"{eyes:,} eyes", lambda eyes=eyes: [one() for _ in range(eyes)])
+        yield time_call("Score eyes one at a time", f"{eyes:,} eyes", lambda eyes=eyes: [one() for _ in range(eyes)])
     with tempfile.TemporaryDirectory() as folder:
         for patients in (1000, 10_000):
             yield from _tables(Path(folder), patients, seed, model.card.devices[0])
@@ -42,16 +42,16 @@ def _tables(folder: Path, patients: int, seed: int, device: str) -> Iterator[Tim
     kerato.simulate_staging(table, device=device, patients=patients, seed=seed)
     scoring = partial(kerato.score, table, model=MODEL, device=device)
     size = f"{len(scoring()):,} eyes"
-    yield time_call("score a table", size, scoring)
-    yield time_call("score a table, and list every score", size, lambda: list(scoring()))
-    yield time_call("score a table into a CSV file", size, partial(scoring, out=folder / "scores.csv", force=True))
+    yield time_call("Score a table", size, scoring)
+    yield time_call("Score a table, and list every score", size, lambda: list(scoring()))
+    yield time_call("Score a table into a CSV file", size, partial(scoring, out=folder / "scores.csv", force=True))
     common = (table, "--model", MODEL, "--device", device)
-    yield time_command("score a table", size, "score", *common, "--json")
+    yield time_command("Score a table", size, "score", *common, "--json")
     out = folder / f"validated-{patients}"
     validating = partial(kerato.validate, table, model=MODEL, device=device, outcome="grade", out=out, force=True)
-    yield time_call("validate, with report", size, validating, repeats=2)
+    yield time_call("Validate, with report", size, validating, repeats=2)
     yield time_command(
-        "validate, with report", size, "validate", *common, "--outcome", "grade", "--out", out, "--force"
+        "Validate, with report", size, "validate", *common, "--outcome", "grade", "--out", out, "--force"
     )
 
 

@@ -59,9 +59,9 @@ def _forest(rows: Rows, seed: int, folder: Path, trees: int = 50) -> Iterator[Ti
     task, ranger = f"One forest of {trees} trees", _r("forest", rows, trees, folder)
     yield (grown := time_call(task, _size(rows), partial(ours.fit, rows.x, rows.y), ranger))
     seconds = best_seconds(partial(theirs.fit, rows.x, rows.y), 1)
-    yield replace(grown, task="The same, beside another peer", peer="scikit-learn", peer_seconds=seconds)
+    yield replace(grown, task="The same forest, beside another peer", peer="scikit-learn", peer_seconds=seconds)
     peers = {"scikit-learn": best_seconds(partial(theirs.predict_proba, rows.x))}
-    yield time_call("Score its rows", _size(rows), partial(ours.predict_proba, rows.x), peers)
+    yield time_call("Score that forest's own rows", _size(rows), partial(ours.predict_proba, rows.x), peers)
 
 
 def _r(task: str, rows: Rows, trees: int, folder: Path) -> dict[str, float]:

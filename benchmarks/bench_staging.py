@@ -31,19 +31,19 @@ def run(seed: int) -> Iterator[Timing]:
 
 
 def _studies(folder: Path, patients: int, seed: int) -> Iterator[Timing]:
-    table, size, eyes = folder / f"{patients}.csv", f"{patients:,} x 27", staging_cohort(patients, seed)
+    table, size, eyes = folder / f"{patients}.csv", f"{patients:,} × 27", staging_cohort(patients, seed)
     eyes.to_csv(table, index=False)
     options = {"outcome": "grade", "levels": ",".join(GRADES), "device": "sirius"}
     study = partial(study_staging, table, out=folder / "study", force=True, jobs=1, **options)
     if patients < 1000:
         study(resamples=20)  # imports are not part of a call
-    yield time_call("whole staging study, one core", size, study, repeats=1)
+    yield time_call("Whole staging study, one core", size, study, repeats=1)
     command = ("study", "staging", table, *(f"--{name}={value}" for name, value in options.items()), "--force")
-    yield time_command("whole staging study", size, *command, "--out", folder / "study")
+    yield time_command("Whole staging study", size, *command, "--out", folder / "study")
     numbers = eyes.select_dtypes("number")
     eyes[numbers.columns] = numbers.mask(np.random.default_rng(seed).random(numbers.shape) < 0.05)
     eyes.to_csv(table, index=False)
-    yield time_command("whole staging study, 5% gaps", size, *command, "--out", folder / "study")
+    yield time_command("Whole staging study, 5% gaps", size, *command, "--out", folder / "study")
 
 
 def _beside_r(folder: Path, seed: int) -> Iterator[Timing]:
@@ -52,19 +52,19 @@ def _beside_r(folder: Path, seed: int) -> Iterator[Timing]:
         if peers:
             x.assign(y=y).to_csv(folder / "peer.csv", index=False, float_format="%.8g")
             theirs = r_seconds(Path(__file__).with_name("staging_peers.R"), r_task, folder / "peer.csv", *peers)
-        size = f"{len(x):,} x {x.shape[1]}"
+        size = f"{len(x):,} × {x.shape[1]}"
         return time_call(task, size, partial(work, x, y), {f"R {peer}": seconds for peer, seconds in theirs.items()})
 
     # At ten times the size only the peer that is fastest on large tables runs, since the others would take minutes.
     for patients, peers in ((178, PEERS), (1780, ("lrm",))):
         x, y = _eyes(patients, seed)
-        yield timed("backward AIC", "backward", backward_aic, x, y, peers)
+        yield timed("Backward AIC", "backward", backward_aic, x, y, peers)
         yield timed("100 out-of-bag bootstraps", "bootstrap", _bootstrap, x[list(PRESETS["emklas"])], y, PEERS)
     for patients, peers in ((100_000, PEERS), (1_000_000, ())):
         rng = np.random.default_rng(seed)
         x = pd.DataFrame(rng.normal(size=(patients, 27))).add_prefix("x")
         y = np.digitize(x @ rng.normal(0, 0.4, 27) + rng.logistic(size=patients), [-1, 1])
-        yield timed("proportional-odds fit", "fit", ProportionalOdds().fit, x, y, peers)
+        yield timed("Proportional-odds fit", "fit", ProportionalOdds().fit, x, y, peers)
 
 
 def _eyes(patients: int, seed: int) -> tuple[pd.DataFrame, np.ndarray]:
