@@ -185,6 +185,7 @@ def test_erasing_leaves_nothing_of_the_patient_and_all_of_the_others(transaction
     )
     (backup := settings.SITE.folder / "backups" / "before.zip").parent.mkdir(exist_ok=True)
     zipfile.ZipFile(backup, "w").close()
+    zipfile.ZipFile(replaced := backup.with_name("replaced-20260101.zip"), "w").close()
     secrets = ["Z-77", "OLD-4711'", "Zoological", "Zebedee", "Zither", str(born), "1987, 11, 23", patient.pseudonym]
     assert all(secret in everything_stored() for secret in secrets)
     others = list(Exam.objects.filter(number="K").order_by("pk").values())
@@ -192,11 +193,13 @@ def test_erasing_leaves_nothing_of_the_patient_and_all_of_the_others(transaction
     address = reverse("patient-erase", args=[patient.pk])
     shown = client.get(address).context
     assert sorted(file.name for file, _ in shown["files"]) == ["Zoological_Testgiven_OS_ELE.CSV", "theirs.xlsx"]
+    assert (dict(shown["backups"])[backup], dict(shown["backups"])[replaced]) == (True, False)
     sent = {"version": shown["patient"].version, "files": [x.pk for x, _ in shown["files"]], "backups": backup.name}
     assert b"Nothing was erased" in client.post(address, sent | {"number": "K"}).content
     assert b"The patient is erased" in client.post(address, sent | {"number": "Z-77"}, follow=True).content
 
     assert [secret for secret in secrets if secret in everything_stored()] == [] and not backup.exists()
+    replaced.unlink()  # raises if the erasure took it
     assert list(Exam.objects.order_by("pk").values()) == others and Study.objects.count() == 1
     assert AuditEvent.objects.filter(patient_key=patient.pk).last().action == "erased a patient"
     for exam in Exam.objects.all():

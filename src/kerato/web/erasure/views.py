@@ -21,7 +21,9 @@ def erase_page(request: HttpRequest, pk: UUID) -> HttpResponse:
     traces = traces_of(patient)
     found, backups = list(mentions(traces)), kept_backups()
     files = [(file, not posted or file.pk in posted_keys(request, "files")) for file in found]
-    copies = [(path, not posted or path.name in posted.getlist("backups")) for path in backups]
+    # What a restore replaced may be the only copy of other patients' records
+    chosen = posted.getlist("backups") if posted else [x.name for x in backups if not x.name.startswith("replaced-")]
+    copies = [(path, path.name in chosen) for path in backups]
     if posted:
         try:
             if posted.get("number", "").strip() != patient.number:
