@@ -16,6 +16,8 @@ from kerato.domain.files import refuse_unwritable, written_whole
 FOLDER_FORMAT = 1
 LOOPBACK_NAMES = ("localhost", "127.0.0.1", "[::1]")
 DATABASE_FILE = "clinic.sqlite3"
+BACKUPS_FOLDER = "backups"
+REPLACED_PREFIX = "replaced-"  # of the records that a restore set aside there
 _MARKER = "clinic.json"
 
 

@@ -11,6 +11,7 @@ from django.conf import settings
 from django.db.models import Q, QuerySet
 
 from kerato.domain.errors import KeratoError
+from kerato.web.folder import BACKUPS_FOLDER
 from kerato.web.imports.unpacking import unpack
 from kerato.web.records.bulk import among
 from kerato.web.records.models import Exam, Job, Patient, Repeat, StoredFile, Study
@@ -105,7 +106,7 @@ def mentions(traces: Traces) -> Iterator[StoredFile]:
 
 def kept_backups() -> list[Path]:
     """What an upgrade or a restore left in the data folder."""
-    return sorted((settings.SITE.folder / "backups").glob("*"))
+    return sorted((settings.SITE.folder / BACKUPS_FOLDER).glob("*"))
 
 
 def _texts(file: StoredFile) -> Iterator[str]:

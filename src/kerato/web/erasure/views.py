@@ -10,6 +10,7 @@ from kerato.domain.errors import KeratoError
 from kerato.web.accounts.access import ADMINISTRATORS, allow, user_of
 from kerato.web.erasure.erasing import erase, sweep
 from kerato.web.erasure.traces import kept_backups, mentions, traces_of
+from kerato.web.folder import REPLACED_PREFIX
 from kerato.web.pages import posted_keys, posted_version
 from kerato.web.records.audit import audit_look
 from kerato.web.records.models import Entry, Patient
@@ -22,7 +23,8 @@ def erase_page(request: HttpRequest, pk: UUID) -> HttpResponse:
     found, backups = list(mentions(traces)), kept_backups()
     files = [(file, not posted or file.pk in posted_keys(request, "files")) for file in found]
     # What a restore replaced may be the only copy of other patients' records
-    chosen = posted.getlist("backups") if posted else [x.name for x in backups if not x.name.startswith("replaced-")]
+    suggested = [path.name for path in backups if not path.name.startswith(REPLACED_PREFIX)]
+    chosen = posted.getlist("backups") if posted else suggested
     copies = [(path, path.name in chosen) for path in backups]
     if posted:
         try:

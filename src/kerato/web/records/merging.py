@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator
 from copy import copy
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 from uuid import UUID
 
@@ -36,7 +37,7 @@ class Side:
         entries = Entry.objects.filter(patient=patient, withdrawn=False).order_by("date", "created")
         return cls(patient, list(Exam.objects.filter(patient=patient)), list(entries))
 
-    @property
+    @cached_property
     def follow_up(self) -> PatientFollowUp | None:
         visits = [sitting.visit for sitting in sittings_of(self.patient, self.exams, self.entries)]
         return current_rules().follow(visits, enrolled=self.patient.enrolled)

@@ -22,7 +22,7 @@ from django.db.migrations.recorder import MigrationRecorder
 from kerato import __version__
 from kerato.domain.errors import KeratoError
 from kerato.domain.files import rename_together, written_whole
-from kerato.web.folder import DATABASE_FILE, Site
+from kerato.web.folder import BACKUPS_FOLDER, DATABASE_FILE, REPLACED_PREFIX, Site
 from kerato.web.server.manifest import DAMAGE, FORMAT, FORMAT_VERSION, MANIFEST, damaged
 
 _TABLE_PREFIXES = ("auth_", "axes_", "django_", "records_")
@@ -66,7 +66,8 @@ def restore_backup(
         raise KeratoError(
             f"{site.folder} already holds a clinic. Give another --data folder, or --force to replace it."
         )
-    kept = site.folder / "backups" / f"replaced-{datetime.datetime.now():%Y%m%d-%H%M%S-%f}" if occupied else None
+    name = f"{REPLACED_PREFIX}{datetime.datetime.now():%Y%m%d-%H%M%S-%f}"
+    kept = site.folder / BACKUPS_FOLDER / name if occupied else None
     try:
         with zipfile.ZipFile(path) as archive:
             if not site.database_url:

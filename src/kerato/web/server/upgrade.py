@@ -9,7 +9,7 @@ from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.recorder import MigrationRecorder
 
 from kerato import __version__
-from kerato.web.folder import Site
+from kerato.web.folder import BACKUPS_FOLDER, Site
 from kerato.web.records.models import ClinicSettings
 from kerato.web.records.status import mark_all_stale
 from kerato.web.server.backup import refuse_newer, write_backup
@@ -25,7 +25,7 @@ def upgrade(site: Site) -> Path | None:
     """Call it with the folder locked. Returns the backup, if one was needed."""
     backup = None
     if not is_current() and any(app == "records" for app, _ in MigrationRecorder(connection).applied_migrations()):
-        backup = site.folder / "backups" / f"before-{__version__}-{datetime.datetime.now():%Y%m%d-%H%M%S}.zip"
+        backup = site.folder / BACKUPS_FOLDER / f"before-{__version__}-{datetime.datetime.now():%Y%m%d-%H%M%S}.zip"
         print(f"Upgrading the records, which can take minutes. They are first backed up to {backup}", file=sys.stderr)
         write_backup(site, backup)
     migrate()

@@ -111,9 +111,10 @@ def _models(on_records: bool) -> list[tuple[str, str]]:
     """The records are labelled by stage only, so they cannot test a risk model."""
     kinds = [Adopted.Kind.STAGING] if on_records else [Adopted.Kind.STAGING, Adopted.Kind.RISK]
     adopted = Adopted.objects.filter(kind__in=kinds).order_by("-in_use", "-created").values_list("pk", "name")
-    builtin = sorted((load_model(name).card.simulated, name) for name in builtin_names())
+    models = {name: load_model(name) for name in builtin_names()}
+    builtin = sorted((model.card.simulated, name) for name, model in models.items())
     return [(f"adopted:{key}", name) for key, name in adopted] + [
         (f"builtin:{name}", f"{name} ({'for simulated eyes only' if simulated else 'built in'})")
         for simulated, name in builtin
-        if not (on_records and load_model(name).is_risk)
+        if not (on_records and models[name].is_risk)
     ]
